@@ -1,0 +1,1 @@
+//! Converter definitions and record readers.

@@ -1,0 +1,1 @@
+//! Feature types, values and batches.

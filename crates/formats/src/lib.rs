@@ -1,0 +1,1 @@
+//! The file formats that features are written to.

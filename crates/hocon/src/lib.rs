@@ -1,0 +1,1 @@
+//! A HOCON parser whose values remember where they were written.

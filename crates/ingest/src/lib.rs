@@ -1,0 +1,1 @@
+//! The pipeline from inputs to stores and files.

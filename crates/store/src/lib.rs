@@ -1,0 +1,1 @@
+//! The traits that every store implements, and the suite that every store passes.

@@ -1,0 +1,1 @@
+//! GeoMesa's expression language and its functions.
