@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::concatenate::concatenate;
 use crate::include::{Include, Loader};
 use crate::scan::{Scanner, word_value};
-use crate::tree::{Field, Key, Kind, Object, Substitution, Tree, check_nesting};
+use crate::tree::{Field, Key, Kind, Object, Substitution, Tree, check_nesting, merge};
 use crate::{Error, Origin, Source, Value};
 
 /// Where in the whole document a value lies.
@@ -246,11 +246,20 @@ fn set_path(object: &mut Object, mut path: Vec<(Key, Origin)>, mut value: Arc<Tr
     }
 }
 
-/// Joins the pieces of a value now, unless one of them is a substitution.
+/// Joins the pieces of a value as far as can be done before its substitutions are known.
 fn join(first: Arc<Tree>, mut pieces: Vec<Arc<Tree>>, origin: Origin) -> Result<Arc<Tree>, Error> {
     pieces.insert(0, first);
-    if pieces.iter().any(|piece| matches!(piece.kind, Kind::Substitution(_))) {
-        return Ok(Tree::new(Kind::Concatenation(pieces), origin));
+    if !pieces.iter().any(|piece| matches!(piece.kind, Kind::Substitution(_))) {
+        return concatenate(pieces, &origin)?.ok_or_else(|| origin.error("expected a value"));
     }
-    concatenate(pieces, &origin)?.ok_or_else(|| origin.error("expected a value"))
+    // Objects side by side merge now, so that a `+=` in one sees the list in the one before.
+    let mut joined: Vec<Arc<Tree>> = Vec::new();
+    for piece in pieces {
+        match (joined.last_mut().filter(|last| matches!(last.kind, Kind::Object(_))), &piece.kind) {
+            (Some(object), Kind::Object(_)) => merge(object, piece),
+            (Some(_), Kind::Blanks) => {}
+            _ => joined.push(piece),
+        }
+    }
+    Ok(Tree::new(Kind::Concatenation(joined), origin))
 }

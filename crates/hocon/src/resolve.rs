@@ -23,7 +23,7 @@ pub fn resolve(root: &Arc<Tree>) -> Result<Arc<Tree>, Error> {
         spent: 0,
     };
     match resolver.resolve(root, &[]) {
-        Ok(resolved) => Ok(resolved.unwrap_or_else(|| Arc::clone(root))),
+        Ok(tree) => Ok(tree.unwrap_or_else(|| Arc::clone(root))),
         Err(Failure::Cycle) => Err(root.origin.error("the substitutions form a cycle")),
         Err(Failure::Error(error)) => Err(*error),
     }
@@ -158,6 +158,10 @@ impl Resolver<'_> {
 
     fn concatenation(&mut self, pieces: &[Arc<Tree>], origin: &Origin) -> Outcome {
         let pieces = self.each(pieces)?;
+        self.join(pieces, origin)
+    }
+
+    fn join(&mut self, pieces: Vec<Arc<Tree>>, origin: &Origin) -> Outcome {
         for piece in &pieces {
             self.spend_on_copy(piece, 0, origin)?;
         }
@@ -214,7 +218,7 @@ impl Resolver<'_> {
             pieces.extend(self.resolve(earlier, &[])?);
         }
         pieces.reverse();
-        Ok(concatenate(pieces, origin)?)
+        self.join(pieces, origin)
     }
 
     /// Values are shared while resolving, but they count at the size that they will have once they are not.
