@@ -1,0 +1,10 @@
+//! The stated limits. Input that passes one fails at once, and the message names it.
+
+/// The largest record, in bytes.
+pub const RECORD_BYTES: usize = 64 << 20;
+/// The deepest nesting of JSON, configuration, expressions and geometry collections.
+pub const NESTING: usize = 256;
+/// The most attributes in a feature type. SQLite allows 2,000 columns, and a store adds a few of its own.
+pub const ATTRIBUTES: usize = 1_900;
+/// The largest Avro block once it is decompressed, in bytes.
+pub const AVRO_BLOCK_BYTES: usize = 256 << 20;

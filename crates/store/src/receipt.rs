@@ -1,0 +1,27 @@
+//! The proof that a file was loaded, which is committed with its features.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// Stores keep this as JSON, so a field may be added (with a default) but never changed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Receipt {
+    /// The file's base name, by which receipts are looked up.
+    pub file_name: String,
+    /// Its absolute path.
+    pub path: String,
+    pub bytes: u64,
+    /// BLAKE3 of the file as it lay on disk, in hex.
+    pub content_hash: String,
+    /// The context variables that the converter reads, with the values that they had.
+    pub variables: BTreeMap<String, String>,
+    /// The converter's name. A replay has none.
+    pub converter: Option<String>,
+    /// BLAKE3 of the converter's definition, in hex, if the user wrote it.
+    pub converter_hash: Option<String>,
+    /// Milliseconds since 1970.
+    pub loaded_at: i64,
+    pub written: u64,
+    pub rejected: u64,
+}
