@@ -8,3 +8,5 @@ pub const NESTING: usize = 256;
 pub const ATTRIBUTES: usize = 1_900;
 /// The largest Avro block once it is decompressed, in bytes.
 pub const AVRO_BLOCK_BYTES: usize = 256 << 20;
+/// The most records in an Avro block. A record of a few bytes takes far more than that in a batch.
+pub const AVRO_BLOCK_RECORDS: usize = 1 << 24;

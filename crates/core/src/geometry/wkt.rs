@@ -30,16 +30,26 @@ impl<'a> Geometry<'a> {
     pub fn wkt(self) -> String {
         let mut text = String::new();
         // Writing to memory cannot fail.
-        let _ = self.write_wkt(self.dimensions(), &mut text);
+        let _ = self.write_wkt(&mut text);
         text
+    }
+
+    /// Writes what [`Self::wkt`] returns.
+    pub fn write_wkt(self, out: &mut impl Write) -> fmt::Result {
+        self.write_ordinates(self.dimensions(), out)
     }
 
     /// What JTS prints for a geometry: X and Y alone.
     pub(crate) fn write_wkt_2d(self, out: &mut impl Write) -> fmt::Result {
-        self.write_wkt(Dimensions::default(), out)
+        self.write_ordinates(Dimensions::default(), out)
     }
 
-    fn write_wkt(self, shown: Dimensions, out: &mut impl Write) -> fmt::Result {
+    fn write_ordinates(self, shown: Dimensions, out: &mut impl Write) -> fmt::Result {
+        if let Some((x, y)) = self.xy().filter(|_| shown == Dimensions::default()) {
+            write_number("POINT (", x, out)?;
+            write_number(" ", y, out)?;
+            return out.write_char(')');
+        }
         let tag = ["", "Z ", "M ", "ZM "][usize::from(shown.z) + 2 * usize::from(shown.m)];
         let mut open: Vec<(GeometryType, usize)> = Vec::new();
         let mut separator = "";
@@ -63,9 +73,9 @@ impl<'a> Geometry<'a> {
                     let is_ring = parent == Some(GeometryType::Polygon);
                     out.write_str(if is_ring { "(" } else { "" })?;
                     for (index, Position { x, y, z, m }) in positions.iter().enumerate() {
-                        write!(out, "{}{x} {y}", if index > 0 { ", " } else { "" })?;
-                        for ordinate in [shown.z.then_some(z), shown.m.then_some(m)].into_iter().flatten() {
-                            write!(out, " {ordinate}")?;
+                        write_number(if index > 0 { ", " } else { "" }, x, out)?;
+                        for ordinate in [Some(y), shown.z.then_some(z), shown.m.then_some(m)].into_iter().flatten() {
+                            write_number(" ", ordinate, out)?;
                         }
                     }
                     out.write_str(if is_ring { ")" } else { "" })
@@ -77,6 +87,17 @@ impl<'a> Geometry<'a> {
         self.walk(|event| result = result.and_then(|()| write(event)));
         result
     }
+}
+
+/// The shortest digits, never with an exponent.
+fn write_number(before: &str, number: f64, out: &mut impl Write) -> fmt::Result {
+    out.write_str(before)?;
+    if !(1e-3..1e7).contains(&number.abs()) {
+        return write!(out, "{number}");
+    }
+    let mut buffer = zmij::Buffer::new();
+    let text = buffer.format_finite(number);
+    out.write_str(text.strip_suffix(".0").unwrap_or(text))
 }
 
 /// The parser stops at the geometry's end without looking further, and has no limit on nesting.

@@ -1,0 +1,146 @@
+//! Avro's binary encoding. No length or count is trusted beyond the bytes that are there.
+
+use geoingest_core::limits;
+
+/// Why the end of a value cannot be found.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub(crate) enum Damage {
+    #[error("the data stops short")]
+    CutShort,
+    #[error("a number is too large for its type")]
+    Overflow,
+    #[error("a length is negative")]
+    NegativeLength,
+    #[error("a union index is out of range")]
+    UnionIndex,
+    #[error("a boolean is neither 0 nor 1")]
+    Boolean,
+    #[error("the user data holds a value of an unknown Java class")]
+    UnknownClass,
+    #[error("the limit on nesting is {}", limits::NESTING)]
+    TooDeep,
+}
+
+/// The most bytes that a long takes.
+pub(crate) const LONG_BYTES: usize = 10;
+
+pub(crate) struct Cursor<'a> {
+    pub rest: &'a [u8],
+}
+
+impl<'a> Cursor<'a> {
+    #[inline]
+    pub fn take(&mut self, length: usize) -> Result<&'a [u8], Damage> {
+        self.rest.split_off(..length).ok_or(Damage::CutShort)
+    }
+
+    #[inline]
+    pub fn fixed<const N: usize>(&mut self) -> Result<[u8; N], Damage> {
+        let (bytes, rest) = self.rest.split_first_chunk().ok_or(Damage::CutShort)?;
+        self.rest = rest;
+        Ok(*bytes)
+    }
+
+    #[inline]
+    pub fn long(&mut self) -> Result<i64, Damage> {
+        let [mut byte] = self.fixed()?;
+        let (mut zigzag, mut shift) = (u64::from(byte & 0x7f), 0);
+        while byte >= 0x80 {
+            [byte] = self.fixed()?;
+            shift += 7;
+            if shift == 63 && byte > 1 {
+                return Err(Damage::Overflow);
+            }
+            zigzag |= u64::from(byte & 0x7f) << shift;
+        }
+        Ok((zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed())
+    }
+
+    #[inline]
+    pub fn int(&mut self) -> Result<i32, Damage> {
+        self.long()?.try_into().map_err(|_| Damage::Overflow)
+    }
+
+    #[inline]
+    pub fn boolean(&mut self) -> Result<bool, Damage> {
+        match self.fixed()? {
+            [byte @ (0 | 1)] => Ok(byte == 1),
+            _ => Err(Damage::Boolean),
+        }
+    }
+
+    #[inline]
+    pub fn bytes(&mut self) -> Result<&'a [u8], Damage> {
+        let length = self.long()?.try_into().map_err(|_| Damage::NegativeLength)?;
+        self.take(length)
+    }
+
+    /// Whether another item of an array or map follows. `left` starts at 0, and counts down the current run.
+    #[inline]
+    pub fn has_item(&mut self, left: &mut u64) -> Result<bool, Damage> {
+        if *left == 0 {
+            let count = self.long()?;
+            if count == 0 {
+                return Ok(false);
+            }
+            if count < 0 {
+                // The run's size in bytes, which serves only to skip it.
+                self.long()?;
+            }
+            *left = count.unsigned_abs();
+            if *left > self.rest.len() as u64 {
+                return Err(Damage::CutShort);
+            }
+        }
+        *left -= 1;
+        Ok(true)
+    }
+}
+
+#[inline]
+pub(crate) fn write_long(number: i64, out: &mut Vec<u8>) {
+    write_varint(((number << 1) ^ (number >> 63)).cast_unsigned(), out);
+}
+
+#[inline]
+pub(crate) fn write_length(length: usize, out: &mut Vec<u8>) {
+    write_varint((length as u64) << 1, out);
+}
+
+#[inline]
+#[expect(clippy::cast_possible_truncation, reason = "seven bits are taken at a time")]
+fn write_varint(mut zigzag: u64, out: &mut Vec<u8>) {
+    while zigzag >= 0x80 {
+        out.push(zigzag as u8 | 0x80);
+        zigzag >>= 7;
+    }
+    out.push(zigzag as u8);
+}
+
+#[inline]
+pub(crate) fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
+    write_length(bytes.len(), out);
+    out.extend_from_slice(bytes);
+}
+
+/// Writes an array or a map as one run.
+#[inline]
+pub(crate) fn write_items<T>(items: &[T], out: &mut Vec<u8>, mut write: impl FnMut(&T, &mut Vec<u8>)) {
+    if !items.is_empty() {
+        write_length(items.len(), out);
+        for item in items {
+            write(item, out);
+        }
+    }
+    out.push(0);
+}
+
+/// Writes `bytes` whose length is known only once `write` has made them.
+pub(crate) fn write_framed(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+    let start = out.len();
+    write(out);
+    let end = out.len();
+    write_length(end - start, out);
+    let length_bytes = out.len() - end;
+    out[start..].rotate_right(length_bytes);
+}

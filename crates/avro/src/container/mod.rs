@@ -1,0 +1,16 @@
+//! Avro's object container: a header of keys and values, then blocks of records, each closed by the file's sync marker.
+//! Nothing here knows what a record holds.
+
+mod codec;
+mod reader;
+mod writer;
+
+pub use codec::Codec;
+pub(crate) use reader::{ContainerReader, Run};
+pub(crate) use writer::ContainerWriter;
+
+const MAGIC: [u8; 4] = *b"Obj\x01";
+pub(crate) const SCHEMA_KEY: &str = "avro.schema";
+const CODEC_KEY: &str = "avro.codec";
+
+type SyncMarker = [u8; 16];

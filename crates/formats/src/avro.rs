@@ -1,0 +1,23 @@
+//! GeoAvro, in both of GeoMesa's kinds.
+
+use std::sync::Arc;
+
+use geoingest_avro::{Codec, Collections, GeoAvroEncoder};
+use geoingest_core::FeatureType;
+
+use crate::stream::{self, Frame};
+use crate::{Opened, Options, Output};
+
+pub(crate) fn open_opaque(out: Output, feature_type: &Arc<FeatureType>, options: &Options) -> Opened {
+    open(out, feature_type, options, Collections::Opaque)
+}
+
+pub(crate) fn open_native(out: Output, feature_type: &Arc<FeatureType>, options: &Options) -> Opened {
+    open(out, feature_type, options, Collections::Native)
+}
+
+fn open(out: Output, feature_type: &Arc<FeatureType>, options: &Options, collections: Collections) -> Opened {
+    let codec = options.codec.as_deref().map(Codec::named).transpose()?.unwrap_or_default();
+    let encoder = GeoAvroEncoder::new(feature_type, collections, codec)?;
+    Ok(stream::open(out, Frame { start: encoder.header().to_vec(), ..Frame::default() }, encoder))
+}
