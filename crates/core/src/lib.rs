@@ -34,4 +34,4 @@ pub use reject::{Record, Refusal, Reject, RowError};
 pub use sink::{BatchEncoder, Encoded, FeatureSink, Payload, SinkError};
 pub use source::{Chunk, Chunks, Decoded, Origins, Place, ReadError};
 pub use suggest::did_you_mean;
-pub use value::{Scratch, Value, ValueError};
+pub use value::{RecordValue, Scratch, Value, ValueError};

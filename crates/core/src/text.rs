@@ -31,6 +31,11 @@ pub fn write_java_text(value: Value<'_>, out: &mut impl Write) -> fmt::Result {
         Value::Bytes(bytes) => bytes.iter().try_for_each(|byte| write!(out, "{byte:02x}")),
         Value::Geometry(geometry) => geometry.write_wkt_2d(out),
         Value::Json(element) => json::write_compact(element, out),
+        Value::Record(_) => {
+            let mut object = Vec::new();
+            json::write_value(value, &mut object);
+            out.write_str(&String::from_utf8_lossy(&object))
+        }
         Value::List(items) => {
             out.write_char('[')?;
             for (index, item) in items.iter().enumerate() {

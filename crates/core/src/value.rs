@@ -26,6 +26,24 @@ pub enum Value<'a> {
     Map(&'a [(Value<'a>, Value<'a>)]),
     /// A well-formed JSON element, as it was written. Expressions handle these; no attribute holds one.
     Json(&'a str),
+    /// An Avro or Parquet record. Expressions handle these; no attribute holds one.
+    Record(&'a RecordValue<'a>),
+}
+
+const _: () = assert!(size_of::<Value<'_>>() <= 24);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RecordValue<'a> {
+    /// The name of its type, without a namespace.
+    pub name: &'a str,
+    pub members: &'a [(&'a str, Value<'a>)],
+}
+
+impl<'a> RecordValue<'a> {
+    #[inline]
+    pub fn member(&self, name: &str) -> Option<Value<'a>> {
+        self.members.iter().find(|member| member.0 == name).map(|member| member.1)
+    }
 }
 
 impl Value<'_> {
@@ -50,12 +68,14 @@ impl Value<'_> {
             Self::List(_) => "List",
             Self::Map(_) => "Map",
             Self::Json(_) => "JSON",
+            Self::Record(_) => "record",
         }
     }
 }
 
 /// Why a value could not be made. It rejects the row, and reads as a reason: `"12kg" is not an Integer`.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+/// The default has no reason and costs nothing, for a failure that nobody will read.
+#[derive(Clone, Debug, Default, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct ValueError(Box<str>);
 

@@ -62,7 +62,10 @@ pub fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
         Value::Geometry(geometry) => geometry.write_geojson(out),
         Value::Json(element) => out.extend_from_slice(element.as_bytes()),
         Value::List(items) => write_list(items, out),
-        Value::Map(entries) => write_map(entries, out),
+        Value::Map(entries) => write_map(entries.iter().copied(), out),
+        Value::Record(record) => {
+            write_map(record.members.iter().map(|&(name, member)| (Value::String(name), member)), out);
+        }
     }
 }
 
@@ -75,18 +78,18 @@ fn write_list(items: &[Value<'_>], out: &mut Vec<u8>) {
     out.push(b']');
 }
 
-fn write_map(entries: &[(Value<'_>, Value<'_>)], out: &mut Vec<u8>) {
+fn write_map<'a>(entries: impl Iterator<Item = (Value<'a>, Value<'a>)>, out: &mut Vec<u8>) {
     out.push(b'{');
-    for (index, (key, value)) in entries.iter().enumerate() {
+    for (index, (key, value)) in entries.enumerate() {
         out.extend((index > 0).then_some(b','));
         let start = out.len();
-        write_value(*key, out);
+        write_value(key, out);
         if out[start] != b'"' {
             out.insert(start, b'"');
             out.push(b'"');
         }
         out.push(b':');
-        write_value(*value, out);
+        write_value(value, out);
     }
     out.push(b'}');
 }
