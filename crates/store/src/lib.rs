@@ -5,6 +5,8 @@
 
 mod error;
 mod receipt;
+#[cfg(feature = "suite")]
+pub mod suite;
 
 use std::sync::Arc;
 
