@@ -1,1 +1,81 @@
-//! The GeoPackage store.
+//! A store that is one GeoPackage 1.4 file.
+//!
+//! Each type is a `layer`: a table, and the way that its columns hold attributes. The `catalog` finds layers, also
+//! those that other programs made, and `create` adds one. Within `write`, an encoder turns batches into cells on any
+//! thread, so that the one thread which owns the transaction only binds and steps, and the `rtree` is packed instead of
+//! inserted into. A scan in `read` cuts the table into ranges, which several connections read from one snapshot.
+//! All unsafe code is in `raw`.
+
+mod blob;
+mod catalog;
+mod connect;
+mod create;
+mod fault;
+mod layer;
+mod names;
+mod raw;
+mod read;
+mod rtree;
+mod write;
+
+use std::path::{self, Path, PathBuf};
+use std::sync::Arc;
+
+use geoingest_core::FeatureType;
+use geoingest_store::{DataStore, FeatureWriter, Scan, StoreError};
+
+use fault::Fault;
+
+/// Holds no connection: each call makes its own, and so sees what other programs have done.
+#[derive(Clone, Debug)]
+pub struct GeoPackage {
+    /// Absolute, so that SQLite cannot take it for a URI or for `:memory:`.
+    path: PathBuf,
+    location: String,
+}
+
+impl GeoPackage {
+    /// Names the store. Nothing is read or created until it is used.
+    pub fn open(path: &Path) -> Result<Self, StoreError> {
+        let location = path.display().to_string();
+        match path::absolute(path) {
+            Ok(path) => Ok(Self { path, location }),
+            Err(error) => Err(Fault::from(error).in_store(&location)),
+        }
+    }
+
+    /// Runs `work`, and names this store in its error.
+    fn attempt<T>(&self, work: impl FnOnce() -> Result<T, Fault>) -> Result<T, StoreError> {
+        work().map_err(|fault| fault.in_store(&self.location))
+    }
+}
+
+impl DataStore for GeoPackage {
+    fn location(&self) -> &str {
+        &self.location
+    }
+
+    fn type_names(&self) -> Result<Vec<String>, StoreError> {
+        self.attempt(|| connect::reader(&self.path)?.map_or(Ok(Vec::new()), |database| catalog::type_names(&database)))
+    }
+
+    fn feature_type(&self, type_name: &str) -> Result<Option<Arc<FeatureType>>, StoreError> {
+        self.attempt(|| {
+            let Some(database) = connect::reader(&self.path)? else { return Ok(None) };
+            Ok(catalog::layer(&database, type_name)?.map(|layer| layer.feature_type))
+        })
+    }
+
+    fn query(&self, type_name: &str) -> Result<Scan, StoreError> {
+        self.attempt(|| read::scan(self, type_name))?
+            .ok_or_else(|| StoreError::NoSuchType { store: self.location.clone(), type_name: type_name.into() })
+    }
+
+    fn writer(
+        &self,
+        feature_type: &Arc<FeatureType>,
+        on_wait: &dyn Fn(),
+    ) -> Result<Box<dyn FeatureWriter>, StoreError> {
+        Ok(Box::new(self.attempt(|| write::Writer::begin(self, feature_type, on_wait))?))
+    }
+}

@@ -1,0 +1,160 @@
+//! Turning rows back into features.
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use geoingest_core::text::{describe, quoted};
+use geoingest_core::{
+    AttributeType, BatchBuilder, FeatureBatch, Geometry, ScalarType, Scratch, Value, ValueError, coerce_scalar, date,
+    json,
+};
+use rusqlite::types::ValueRef;
+
+use crate::blob;
+use crate::fault::Fault;
+use crate::layer::{Extra, Layer};
+use crate::names::identifier;
+use crate::raw::{Database, Row};
+
+pub(super) struct Decoder {
+    layer: Layer,
+    /// Selects the attributes, the key, and then the extras that the table has.
+    sql: String,
+    kinds: Vec<AttributeType>,
+    attribute_of_column: HashMap<String, usize>,
+}
+
+impl Decoder {
+    pub(super) fn new(layer: Layer) -> Self {
+        let names = layer.columns.iter().map(|column| &column.name);
+        let selected: Vec<_> =
+            names.clone().chain([&layer.key]).chain(layer.extras.values()).map(|name| identifier(name)).collect();
+        let [table, key] = [&layer.table, &layer.key].map(|name| identifier(name));
+        Self {
+            sql: format!("SELECT {} FROM {table} WHERE {key} BETWEEN ? AND ? ORDER BY {key}", selected.join(",")),
+            kinds: layer.feature_type.attributes().iter().map(|attribute| attribute.kind).collect(),
+            attribute_of_column: names.cloned().zip(0..).collect(),
+            layer,
+        }
+    }
+
+    pub(super) fn read(
+        &self,
+        database: &mut Database,
+        keys: &RangeInclusive<i64>,
+        rows: usize,
+    ) -> Result<FeatureBatch, Fault> {
+        let mut builder = BatchBuilder::new(Arc::clone(&self.layer.feature_type), rows);
+        let mut select = database.statement(&self.sql)?;
+        select.start([*keys.start(), *keys.end()])?;
+        let mut scratch = Scratch::default();
+        while let Some(row) = select.next_row()? {
+            self.push(&row, &scratch, &mut builder)?;
+            scratch.reset();
+        }
+        Ok(builder.finish())
+    }
+
+    #[inline]
+    fn push(&self, row: &Row<'_>, scratch: &Scratch, builder: &mut BatchBuilder) -> Result<(), Fault> {
+        let key = || row.cell(self.kinds.len()).ok().and_then(|key| key.as_i64().ok()).unwrap_or_default();
+        let unreadable = |column: &str, error: ValueError| {
+            let Layer { table, key: key_column, .. } = &self.layer;
+            Fault::Other(format!(
+                "the layer {table:?} cannot be read at {key_column} {}, column {column:?}: {error}; correct it in QGIS \
+                 or with SQL",
+                key()
+            ))
+        };
+        let values = scratch.arena.alloc_slice_fill_copy(self.kinds.len(), Value::Null);
+        let main_geometry = self.layer.feature_type.default_geometry();
+        for (index, (value, kind)) in values.iter_mut().zip(&self.kinds).enumerate() {
+            *value = decode(row.cell(index)?, *kind, main_geometry == Some(index), scratch)
+                .map_err(|error| unreadable(&self.layer.columns[index].name, error))?;
+        }
+        let mut extras = [None; Extra::ALL.len()];
+        for ((extra, column), index) in self.layer.extras.iter().zip(self.kinds.len() + 1..) {
+            let text = decode(row.cell(index)?, AttributeType::Scalar(ScalarType::String), false, scratch);
+            if let Value::String(text) = text.map_err(|error| unreadable(column, error))? {
+                extras[*extra as usize] = Some(text);
+            }
+        }
+        let [id, label, user_data, exact_values] = extras;
+        if let Some(object) = exact_values {
+            self.restore(object, values, scratch)
+                .map_err(|error| unreadable(&self.layer.extras[&Extra::ExactValues], error))?;
+        }
+        // A row that another program added has no id but its key.
+        let id = id.unwrap_or_else(|| geoingest_core::text::java_text(Value::Long(key()), scratch));
+        builder.push_stored(Some(id), values, label.filter(|label| !label.is_empty()), user_data);
+        Ok(())
+    }
+
+    /// Puts back the values that were set aside, unless another program has since changed their cells.
+    fn restore<'a>(&self, object: &'a str, values: &mut [Value<'a>], scratch: &'a Scratch) -> Result<(), ValueError> {
+        for (column, element) in json::members(checked_json(object)?) {
+            let Some(&index) = self.attribute_of_column.get(column.text(scratch)?) else { continue };
+            let exact = json::read_value(element, self.kinds[index], scratch)?;
+            let is_zero = |value| matches!(value, Value::Float(0.0) | Value::Double(0.0));
+            if if is_zero(exact) { is_zero(values[index]) } else { values[index].is_null() } {
+                values[index] = exact;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn checked_json(text: &str) -> Result<&str, ValueError> {
+    json::check(text).map_err(|_| ValueError::new(format_args!("{} is not JSON", quoted(text))))
+}
+
+/// SQLite lets any column hold anything, so a cell that is not as we would write it must fit without loss.
+#[expect(clippy::inline_always, reason = "so that this match and the one on the cell's type become one")]
+#[inline(always)]
+fn decode<'a>(
+    cell: ValueRef<'a>,
+    kind: AttributeType,
+    is_main_geometry: bool,
+    scratch: &'a Scratch,
+) -> Result<Value<'a>, ValueError> {
+    use AttributeType::Scalar;
+    let value = match cell {
+        ValueRef::Null => return Ok(Value::Null),
+        ValueRef::Integer(number) => Value::Long(number),
+        ValueRef::Real(number) => Value::Double(number),
+        ValueRef::Text(text) => {
+            Value::String(str::from_utf8(text).map_err(|_| ValueError::new("the text is not UTF-8"))?)
+        }
+        ValueRef::Blob(bytes) => Value::Bytes(bytes),
+    };
+    let misfit = |value| ValueError::new(format_args!("{} does not fit the type {kind}", describe(value)));
+    match (value, kind) {
+        (Value::Long(number), Scalar(ScalarType::Integer)) if let Ok(number) = number.try_into() => {
+            Ok(Value::Integer(number))
+        }
+        (Value::Long(truth @ 0..=1), Scalar(ScalarType::Boolean)) => Ok(Value::Boolean(truth == 1)),
+        (Value::Double(number), Scalar(ScalarType::Float)) if let Some(number) = as_float(number) => {
+            Ok(Value::Float(number))
+        }
+        (Value::String(text), Scalar(ScalarType::Date)) if let Some(millis) = date::parse_iso(text, scratch) => {
+            Ok(Value::Date(millis))
+        }
+        // The number might count seconds, milliseconds or Julian days.
+        (Value::Long(_), Scalar(ScalarType::Date)) => Err(misfit(value)),
+        (_, Scalar(kind)) => coerce_scalar(value, kind, scratch),
+        (Value::Bytes(bytes), AttributeType::Geometry(kind)) => {
+            let shape = if is_main_geometry { blob::read(bytes, scratch) } else { Geometry::from_wkb(bytes, scratch) }?;
+            shape.as_kind(kind, scratch).map(Value::Geometry).ok_or_else(|| misfit(Value::Geometry(shape)))
+        }
+        (Value::String(text), AttributeType::List(_) | AttributeType::Map(..)) => {
+            json::read_value(checked_json(text)?, kind, scratch)
+        }
+        _ => Err(misfit(value)),
+    }
+}
+
+#[expect(clippy::cast_possible_truncation, reason = "the result is compared")]
+fn as_float(number: f64) -> Option<f32> {
+    Some(number as f32).filter(|float| f64::from(*float) == number)
+}

@@ -1,0 +1,82 @@
+//! The tables, triggers and functions of GeoPackage's R-tree extension.
+
+use geoingest_core::{Bounds, Scratch};
+use rusqlite::functions::{Context, FunctionFlags};
+use rusqlite::{Connection, Error};
+
+use crate::blob;
+use crate::fault::Fault;
+use crate::names::identifier;
+
+/// The virtual table, and then the three in which SQLite keeps it.
+pub(crate) fn tables(table: &str, column: &str) -> [String; 4] {
+    ["", "_node", "_parent", "_rowid"].map(|suffix| format!("rtree_{table}_{column}{suffix}"))
+}
+
+pub(crate) fn insert_trigger(table: &str, column: &str) -> String {
+    format!("rtree_{table}_{column}_insert")
+}
+
+/// The triggers keep the index right when other programs edit the table.
+pub(crate) fn create(connection: &Connection, table: &str, key: &str, column: &str) -> Result<(), Fault> {
+    connection.execute(
+        "REPLACE INTO gpkg_extensions
+         VALUES (?, ?, 'gpkg_rtree_index', 'http://www.geopackage.org/spec/#extension_rtree', 'write-only')",
+        (table, column),
+    )?;
+    let [name, ..] = tables(table, column);
+    let [index, table, key, column] = [&name, table, key, column].map(identifier);
+    connection.execute(&format!("CREATE VIRTUAL TABLE {index} USING rtree(id, minx, maxx, miny, maxy)"), [])?;
+
+    let [new_present, old_present] =
+        ["NEW", "OLD"].map(|row| format!("({row}.{column} NOTNULL AND NOT ST_IsEmpty({row}.{column}))"));
+    let [new_absent, old_absent] =
+        ["NEW", "OLD"].map(|row| format!("({row}.{column} ISNULL OR ST_IsEmpty({row}.{column}))"));
+    let [min_x, max_x, min_y, max_y] = ["MinX", "MaxX", "MinY", "MaxY"].map(|side| format!("ST_{side}(NEW.{column})"));
+    let entry = format!("INTO {index} VALUES (NEW.{key}, {min_x}, {max_x}, {min_y}, {max_y})");
+    let bounds = format!("minx = {min_x}, maxx = {max_x}, miny = {min_y}, maxy = {max_y}");
+    let delete_old = format!("DELETE FROM {index} WHERE id = OLD.{key}");
+    let reshaped = format!("UPDATE OF {column} ON {table} WHEN OLD.{key} = NEW.{key} AND");
+    let renumbered = format!("UPDATE ON {table} WHEN OLD.{key} != NEW.{key} AND");
+    for (suffix, event, action) in [
+        ("insert", format!("INSERT ON {table} WHEN {new_present}"), format!("INSERT OR REPLACE {entry}")),
+        ("update2", format!("{reshaped} {new_absent}"), delete_old.clone()),
+        (
+            "update4",
+            format!("{renumbered} {new_absent}"),
+            format!("DELETE FROM {index} WHERE id IN (OLD.{key}, NEW.{key})"),
+        ),
+        ("update5", format!("{renumbered} {new_present}"), format!("{delete_old}; INSERT OR REPLACE {entry}")),
+        (
+            "update6",
+            format!("{reshaped} {new_present} AND {old_present}"),
+            format!("UPDATE {index} SET {bounds} WHERE id = NEW.{key}"),
+        ),
+        ("update7", format!("{reshaped} {new_present} AND {old_absent}"), format!("INSERT {entry}")),
+        ("delete", format!("DELETE ON {table} WHEN OLD.{column} NOT NULL"), delete_old.clone()),
+    ] {
+        let trigger = identifier(&format!("{name}_{suffix}"));
+        connection.execute_batch(&format!("CREATE TRIGGER {trigger} AFTER {event} BEGIN {action}; END"))?;
+    }
+    Ok(())
+}
+
+/// Defines the functions that the triggers call.
+pub(crate) fn define_functions(connection: &Connection) -> Result<(), Fault> {
+    let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_INNOCUOUS;
+    connection.create_scalar_function("ST_IsEmpty", 1, flags, |call| with_bounds(call, |b| Some(b.is_none())))?;
+    for (side, name) in ["ST_MinX", "ST_MaxX", "ST_MinY", "ST_MaxY"].into_iter().enumerate() {
+        connection.create_scalar_function(name, 1, flags, move |call| {
+            with_bounds(call, |bounds| bounds.map(|b| [b.min_x, b.max_x, b.min_y, b.max_y][side]))
+        })?;
+    }
+    Ok(())
+}
+
+fn with_bounds<T>(call: &Context<'_>, answer: impl Fn(Option<Bounds>) -> Option<T>) -> Result<Option<T>, Error> {
+    let Some(blob) = call.get_raw(0).as_blob_or_null()? else { return Ok(None) };
+    match blob::read(blob, &Scratch::default()) {
+        Ok(geometry) => Ok(answer(geometry.bounds())),
+        Err(error) => Err(Error::UserFunctionError(error.into())),
+    }
+}
