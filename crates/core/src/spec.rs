@@ -140,7 +140,13 @@ impl<'a> Parser<'a> {
         let starred = self.eat('*');
         let name = self.run("an attribute name", |c| !matches!(c, '*' | ':' | ',') && !c.is_ascii_whitespace())?;
         self.require(':')?;
+        let before_type = Self { rest: self.rest.trim_ascii_start() };
         let mut attribute = Attribute::new(name, self.attribute_type()?);
+        if self.rest.starts_with(is_key_char)
+            && before_type.rest[..before_type.rest.len() - self.rest.len()].ends_with(is_key_char)
+        {
+            return Err(before_type.unknown_type("a type"));
+        }
         if self.eat(':') {
             attribute.options.extend(self.separated(':', |parser| parser.entry(is_word_char))?);
         }

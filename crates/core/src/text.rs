@@ -69,7 +69,8 @@ where
         return out.write_str(zmij::Buffer::new().format_finite(number));
     }
     let scientific = format!("{number:E}");
-    out.write_str(&if scientific.contains('.') { scientific } else { scientific.replace('E', ".0E") })
+    // Java prints at least two digits, and the nearest two: 4.9E-324, not 5.0E-324.
+    if scientific.contains('.') { out.write_str(&scientific) } else { write!(out, "{number:.1E}") }
 }
 
 /// `NaN`, `Infinity` or `-Infinity`, for a number that is one of them.

@@ -1,10 +1,6 @@
 //! Well-known text, in the dialect of JTS.
 
-use std::borrow::Cow;
 use std::fmt::{self, Write};
-
-use wkt::Wkt;
-use wkt::types::{Coord, Dimension, LineString, Point, Polygon};
 
 use super::wkb::too_deep;
 use super::{Dimensions, Event, Geometry, Position, WkbWriter};
@@ -13,17 +9,19 @@ use crate::{GeometryType, Scratch, ValueError, limits};
 
 impl<'a> Geometry<'a> {
     pub fn from_wkt(text: &str, scratch: &'a Scratch) -> Result<Self, ValueError> {
-        let malformed = |why: &str| ValueError::new(format_args!("{} is not WKT: {why}", quoted(text)));
-        if end_of_geometry(text)? < text.trim_ascii_end().len() {
-            return Err(malformed("there is text after the geometry"));
+        // The dimensions are known only once the widest part is seen, and nearly all geometries are flat.
+        let mut dimensions = Dimensions::default();
+        loop {
+            let mut reader = Reader { text, rest: text, out: WkbWriter::new(dimensions, scratch), widest: dimensions };
+            reader.geometry(None, 0)?;
+            if !reader.rest.trim_ascii_start().is_empty() {
+                return Err(reader.malformed("there is text after the geometry"));
+            }
+            if reader.widest == dimensions {
+                return reader.out.finish();
+            }
+            dimensions = reader.widest;
         }
-        let parsed: Wkt = text
-            .parse()
-            .or_else(|why: &str| standard_spelling(text).parse().map_err(|_| why))
-            .map_err(|why| malformed(&why.to_lowercase()))?;
-        let mut writer = WkbWriter::new(Dimensions::default(), scratch);
-        write_geometry(&parsed, &mut writer);
-        writer.finish()
     }
 
     /// WKT with every ordinate.
@@ -100,88 +98,116 @@ fn write_number(before: &str, number: f64, out: &mut impl Write) -> fmt::Result 
     out.write_str(text.strip_suffix(".0").unwrap_or(text))
 }
 
-/// The parser stops at the geometry's end without looking further, and has no limit on nesting.
-fn end_of_geometry(text: &str) -> Result<usize, ValueError> {
-    let mut depth = 0_usize;
-    for (index, byte) in text.bytes().enumerate() {
-        match byte {
-            b'(' if depth == limits::NESTING => return Err(too_deep()),
-            b'(' => depth += 1,
-            b')' if depth == 1 => return Ok(index + 1),
-            b')' => depth = depth.saturating_sub(1),
-            b'Y' | b'y'
-                if depth == 0 && text.as_bytes()[index.saturating_sub(4)..index].eq_ignore_ascii_case(b"EMPT") =>
-            {
-                return Ok(index + 1);
-            }
-            _ => {}
+/// Reads all that is written above, empty members and NaN heights included. As in JTS, `LINEARRING` is a line, and a
+/// third or fourth ordinate needs no tag on the keyword.
+struct Reader<'t, 'a> {
+    text: &'t str,
+    rest: &'t str,
+    out: WkbWriter<'a>,
+    widest: Dimensions,
+}
+
+/// The dimensions that follow a keyword, if any do.
+type Tag = Option<Dimensions>;
+
+impl<'t> Reader<'t, '_> {
+    fn malformed(&self, why: &str) -> ValueError {
+        ValueError::new(format_args!("{} is not WKT: {why}", quoted(self.text)))
+    }
+
+    /// Passes the next symbol or word if it is this one, in any letter case.
+    fn eat(&mut self, wanted: &str) -> bool {
+        let found = self.rest.trim_ascii_start().split_at_checked(wanted.len());
+        found.filter(|(next, _)| next.eq_ignore_ascii_case(wanted)).map(|(_, rest)| self.rest = rest).is_some()
+    }
+
+    fn require(&mut self, wanted: &str) -> Result<(), ValueError> {
+        if self.eat(wanted) { Ok(()) } else { Err(self.malformed(&format!("it lacks a '{wanted}'"))) }
+    }
+
+    fn next_number(&mut self) -> Option<&'t str> {
+        let rest = self.rest.trim_ascii_start();
+        let length = rest.bytes().take_while(|byte| !matches!(byte, 0..=b' ' | b',' | b')')).count();
+        self.rest = &rest[length..];
+        (length > 0).then(|| &rest[..length])
+    }
+
+    fn geometry(&mut self, outer: Tag, depth: usize) -> Result<(), ValueError> {
+        if depth > limits::NESTING {
+            return Err(too_deep());
+        }
+        let keywords = GeometryType::ALL[1..].iter().map(|kind| (kind.name(), *kind));
+        let found = keywords.chain([("LinearRing", GeometryType::LineString)]).find(|(name, _)| self.eat(name));
+        let (_, kind) = found.ok_or_else(|| self.malformed("it needs a geometry type, such as POINT"))?;
+        let own = Dimensions { z: self.eat("Z"), m: self.eat("M") };
+        self.widen(own);
+        // An untagged third ordinate is Z, unless the collection around it has only M.
+        let tag = if own.count() > 2 { Some(own) } else { outer.filter(|outer| !outer.z) };
+        self.shape(kind, tag, depth)
+    }
+
+    fn shape(&mut self, kind: GeometryType, tag: Tag, depth: usize) -> Result<(), ValueError> {
+        self.out.begin(kind);
+        match (kind, kind.member()) {
+            (GeometryType::GeometryCollection, _) => self.counted(|reader| reader.geometry(tag, depth + 1)),
+            (_, Some(member)) => self.counted(|reader| reader.shape(member, tag, depth)),
+            (GeometryType::LineString, _) => self.counted(|reader| reader.position(tag)),
+            (GeometryType::Polygon, _) => self.counted(|reader| reader.counted(|reader| reader.position(tag))),
+            _ => self.point(tag),
         }
     }
-    Ok(text.len())
-}
 
-/// JTS also takes `LINEARRING`, and a third or fourth ordinate with no tag on the keyword.
-fn standard_spelling(text: &str) -> String {
-    let upper = text.to_uppercase().replace("LINEARRING", "LINESTRING");
-    let first_position = upper.trim_start_matches(|c: char| !c.is_ascii_digit()).split([',', ')']).next();
-    let tag = match first_position.unwrap_or_default().split_whitespace().count() {
-        3 => " Z",
-        4 => " ZM",
-        _ => "",
-    };
-    upper
-        .split_inclusive(['(', ','])
-        .map(|piece| match piece.strip_suffix('(').filter(|word| GeometryType::named(word.trim()).is_some()) {
-            Some(keyword) => format!("{keyword}{tag} (").into(),
-            None => Cow::from(piece),
-        })
-        .collect()
-}
-
-fn write_geometry(geometry: &Wkt, out: &mut WkbWriter<'_>) {
-    let dimension = geometry.dimension();
-    out.dimensions = Dimensions {
-        z: matches!(dimension, Dimension::XYZ | Dimension::XYZM),
-        m: matches!(dimension, Dimension::XYM | Dimension::XYZM),
-    };
-    match geometry {
-        Wkt::Point(point) => write_point(point, out),
-        Wkt::LineString(line) => write_line(line, out),
-        Wkt::Polygon(polygon) => write_polygon(polygon, out),
-        Wkt::MultiPoint(all) => write_parts(GeometryType::MultiPoint, all.points(), write_point, out),
-        Wkt::MultiLineString(all) => write_parts(GeometryType::MultiLineString, all.line_strings(), write_line, out),
-        Wkt::MultiPolygon(all) => write_parts(GeometryType::MultiPolygon, all.polygons(), write_polygon, out),
-        Wkt::GeometryCollection(all) => {
-            write_parts(GeometryType::GeometryCollection, all.geometries(), write_geometry, out);
+    fn point(&mut self, tag: Tag) -> Result<(), ValueError> {
+        if self.eat("EMPTY") {
+            self.out.position(Position::EMPTY);
+            return Ok(());
         }
+        // The members of a MULTIPOINT may go without brackets.
+        let has_brackets = self.eat("(");
+        if !has_brackets && !self.text[..self.text.len() - self.rest.len()].trim_ascii_end().ends_with(['(', ',']) {
+            return self.require("(");
+        }
+        self.position(tag)?;
+        if has_brackets { self.require(")") } else { Ok(()) }
     }
-}
 
-fn write_parts<T>(kind: GeometryType, parts: &[T], write: fn(&T, &mut WkbWriter<'_>), out: &mut WkbWriter<'_>) {
-    out.begin(kind);
-    out.count(parts.len());
-    for part in parts {
-        write(part, out);
+    fn counted(&mut self, mut part: impl FnMut(&mut Self) -> Result<(), ValueError>) -> Result<(), ValueError> {
+        let (place, mut count) = (self.out.count_later(), 0);
+        if self.eat("EMPTY") {
+            return Ok(());
+        }
+        self.require("(")?;
+        while count == 0 || self.eat(",") {
+            part(self)?;
+            count += 1;
+        }
+        self.out.set_count(place, count);
+        self.require(")")
     }
-}
 
-fn position(Coord { x, y, z, m }: &Coord) -> Position {
-    Position { x: *x, y: *y, z: z.unwrap_or(f64::NAN), m: m.unwrap_or(f64::NAN) }
-}
+    fn position(&mut self, tag: Tag) -> Result<(), ValueError> {
+        let (mut ordinates, mut count) = ([f64::NAN; 4], 0);
+        while count < 4
+            && let Some(word) = self.next_number()
+        {
+            let number = fast_float2::parse(word).ok().filter(|number: &f64| count >= 2 || !number.is_nan());
+            ordinates[count] =
+                number.ok_or_else(|| self.malformed(&format!("{} is not a coordinate", quoted(word))))?;
+            count += 1;
+        }
+        let dimensions = tag.unwrap_or(Dimensions { z: count > 2, m: count > 3 });
+        if count != dimensions.count() {
+            return Err(self.malformed(&format!("a position needs {} numbers", dimensions.count())));
+        }
+        self.widen(dimensions);
+        let [x, y, third, fourth] = ordinates;
+        let (z, m) = if dimensions.z { (third, fourth) } else { (f64::NAN, third) };
+        self.out.position(Position { x, y, z, m });
+        Ok(())
+    }
 
-fn write_point(point: &Point, out: &mut WkbWriter<'_>) {
-    out.begin(GeometryType::Point);
-    out.position(point.coord().map_or(Position::EMPTY, position));
-}
-
-fn write_line(line: &LineString, out: &mut WkbWriter<'_>) {
-    write_parts(GeometryType::LineString, line.coords(), |coord, out| out.position(position(coord)), out);
-}
-
-fn write_polygon(polygon: &Polygon, out: &mut WkbWriter<'_>) {
-    let write_ring = |ring: &LineString, out: &mut WkbWriter<'_>| {
-        out.count(ring.coords().len());
-        ring.coords().iter().for_each(|coord| out.position(position(coord)));
-    };
-    write_parts(GeometryType::Polygon, polygon.rings(), write_ring, out);
+    fn widen(&mut self, Dimensions { z, m }: Dimensions) {
+        self.widest.z |= z;
+        self.widest.m |= m;
+    }
 }
