@@ -57,9 +57,12 @@ fn check(fields: &[Json], feature_type: &FeatureType, layout: Layout, version: u
         if !names_attribute(found, name) {
             return Err(format!("it has the field {} where {name:?} belongs", quoted(found)));
         }
-        if kind.as_ref().is_some_and(|kind| !records.same_bytes(&field["type"], kind)) {
-            let found = quoted(&field["type"].to_string().replace('"', ""));
-            return Err(format!("field {name:?} has the type {found}, which record version {version} does not use"));
+        if let Some(kind) = kind.as_ref().filter(|kind| !records.same_bytes(&field["type"], kind)) {
+            let [found, kind] = [&field["type"], kind].map(|schema| quoted(&schema.to_string().replace('"', "")));
+            return Err(match *name {
+                USER_DATA_FIELD => format!("{name} is not laid out as in record version {version}"),
+                _ => format!("field {name:?} has the type {found}, where record version {version} has {kind}"),
+            });
         }
     }
     if fields.len() == wanted.len() {

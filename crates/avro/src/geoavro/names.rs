@@ -17,7 +17,9 @@ pub(super) fn field_name(attribute: &str) -> String {
 
 /// Nothing looks a record up by name, so this one is valid Avro whatever the type is called.
 pub(super) fn record_name(type_name: &str) -> String {
-    let is_taken = ["null", "boolean", "int", "long", "float", "double", "bytes", "string"].contains(&type_name);
+    let is_taken = ["null", "boolean", "int", "long", "float", "double", "bytes", "string", "userDataItem"]
+        .contains(&type_name)
+        || type_name.starts_with("uuid");
     escape(
         type_name,
         |index, c| if index == 0 { c.is_ascii_alphabetic() && !is_taken } else { c.is_ascii_alphanumeric() },

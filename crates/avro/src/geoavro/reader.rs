@@ -162,22 +162,21 @@ impl Plan {
                 first_misfit = first_misfit.take().or(misfit);
             }
         };
-        let mut own_id = None;
+        let mut own_id = Value::Null;
         if self.layout.has_id {
-            let kind = if new_ids { ScalarType::Bytes } else { ScalarType::String };
-            if let Value::String(id) = reader.scalar(kind)? {
-                own_id = Some(id);
-            }
+            // An id that is not wanted need not be text.
+            reader.scalar_into(if new_ids { ScalarType::Bytes } else { ScalarType::String }, &mut own_id)?;
             blame(reader, ID_FIELD);
         }
         let values = reader.scratch.arena.alloc_slice_fill_copy(self.kinds.len(), Value::Null);
         for ((value, kind), attribute) in values.iter_mut().zip(&self.kinds).zip(self.feature_type.attributes()) {
-            *value = reader.attribute(*kind)?;
+            reader.attribute(*kind, value)?;
             blame(reader, &attribute.name);
         }
         let user_data = if self.layout.has_user_data { reader.user_data()? } else { UserData::default() };
         blame(reader, USER_DATA_FIELD);
         if first_misfit.is_none() {
+            let own_id = if let Value::String(id) = own_id { Some(id) } else { None };
             let id = user_data.provided_id.or(own_id).filter(|id| !new_ids && !id.is_empty());
             batch.push(id, values, user_data.entries);
         }

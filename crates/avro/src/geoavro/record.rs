@@ -17,11 +17,16 @@ pub(super) struct RecordReader<'a> {
 }
 
 impl<'a> RecordReader<'a> {
+    #[cold]
+    pub fn note(&mut self, misfit: ValueError) {
+        self.misfit.get_or_insert(misfit);
+    }
+
     /// The value, or null in place of one that does not fit.
     #[inline]
     pub fn noted(&mut self, value: Result<Value<'a>, ValueError>) -> Value<'a> {
         value.unwrap_or_else(|error| {
-            self.misfit.get_or_insert(error);
+            self.note(error);
             Value::Null
         })
     }
@@ -35,11 +40,20 @@ impl<'a> RecordReader<'a> {
         }
     }
 
+    /// Leaves `slot` as it is for a null. Filling it in place is twice as fast as returning a value to be copied there.
     #[inline]
-    pub fn attribute(&mut self, kind: AttributeType) -> Result<Value<'a>, Damage> {
-        if !self.is_present()? {
-            return Ok(Value::Null);
+    pub fn attribute(&mut self, kind: AttributeType, slot: &mut Value<'a>) -> Result<(), Damage> {
+        match kind {
+            _ if !self.is_present()? => {}
+            AttributeType::Scalar(kind) if kind != ScalarType::Uuid => self.scalar_into(kind, slot)?,
+            _ => *slot = self.compound(kind)?,
         }
+        Ok(())
+    }
+
+    /// A value whose encoding depends on the version.
+    #[inline]
+    fn compound(&mut self, kind: AttributeType) -> Result<Value<'a>, Damage> {
         let is_native = self.version == NATIVE_VERSION;
         let found = match kind {
             AttributeType::Scalar(ScalarType::Uuid) if is_native => return self.uuid_halves(),
@@ -56,27 +70,32 @@ impl<'a> RecordReader<'a> {
         Ok(self.noted(found.and_then(|value| coerce(value, kind, self.scratch))))
     }
 
+    pub fn scalar(&mut self, kind: ScalarType) -> Result<Value<'a>, Damage> {
+        let mut value = Value::Null;
+        self.scalar_into(kind, &mut value).map(|()| value)
+    }
+
     #[expect(clippy::inline_always, reason = "a call for each cell costs more than reading it")]
     #[inline(always)]
-    pub fn scalar(&mut self, kind: ScalarType) -> Result<Value<'a>, Damage> {
-        Ok(match kind {
-            ScalarType::String => {
-                let bytes = self.cursor.bytes()?;
-                self.noted(text(bytes).map(Value::String))
-            }
-            ScalarType::Integer => Value::Integer(self.cursor.int()?),
-            ScalarType::Long => Value::Long(self.cursor.long()?),
-            ScalarType::Float => Value::Float(f32::from_le_bytes(self.cursor.fixed()?)),
-            ScalarType::Double => Value::Double(f64::from_le_bytes(self.cursor.fixed()?)),
-            ScalarType::Boolean => Value::Boolean(self.cursor.boolean()?),
-            ScalarType::Date => Value::Date(self.cursor.long()?),
-            ScalarType::Bytes => Value::Bytes(self.cursor.bytes()?),
-            ScalarType::Uuid => {
-                let bytes = self.cursor.bytes()?;
-                let wrong_length = |_| ValueError::new(format_args!("a UUID has 16 bytes, not {}", bytes.len()));
-                self.noted(bytes.try_into().map(Value::Uuid).map_err(wrong_length))
-            }
-        })
+    pub fn scalar_into(&mut self, kind: ScalarType, slot: &mut Value<'a>) -> Result<(), Damage> {
+        match kind {
+            ScalarType::String => match text(self.cursor.bytes()?) {
+                Ok(text) => *slot = Value::String(text),
+                Err(error) => self.note(error),
+            },
+            ScalarType::Integer => *slot = Value::Integer(self.cursor.int()?),
+            ScalarType::Long => *slot = Value::Long(self.cursor.long()?),
+            ScalarType::Float => *slot = Value::Float(f32::from_le_bytes(self.cursor.fixed()?)),
+            ScalarType::Double => *slot = Value::Double(f64::from_le_bytes(self.cursor.fixed()?)),
+            ScalarType::Boolean => *slot = Value::Boolean(self.cursor.boolean()?),
+            ScalarType::Date => *slot = Value::Date(self.cursor.long()?),
+            ScalarType::Bytes => *slot = Value::Bytes(self.cursor.bytes()?),
+            ScalarType::Uuid => match self.cursor.bytes()? {
+                bytes if let Ok(uuid) = bytes.try_into() => *slot = Value::Uuid(uuid),
+                bytes => self.note(ValueError::new(format_args!("a UUID has 16 bytes, not {}", bytes.len()))),
+            },
+        }
+        Ok(())
     }
 
     pub fn uuid_halves(&mut self) -> Result<Value<'a>, Damage> {
@@ -116,7 +135,7 @@ pub(super) fn check_distinct_keys<'a>(
     }));
     keys.sort_unstable_by_key(|(text, _)| *text);
     match keys.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-        Some(pair) => Err(ValueError::new(format_args!("the map has the key {} twice", describe(*pair[0].1)))),
+        Some(pair) => Err(ValueError::new(format_args!("the map has {} as a key twice", describe(*pair[0].1)))),
         None => Ok(Value::Map(entries)),
     }
 }

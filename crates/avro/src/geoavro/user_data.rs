@@ -52,7 +52,7 @@ impl<'a> RecordReader<'a> {
                     provided_id = (!value.is_null()).then(|| java_text(value, scratch));
                 }
                 (Value::String(key), _) => entries.push((entries.len(), key, value)),
-                _ => drop(self.noted(Err(ValueError::new("a key is null")))),
+                _ => self.note(ValueError::new("a key is null")),
             }
         }
         // The last of a repeated key wins, as it does in GeoMesa.
