@@ -69,6 +69,9 @@ impl BatchEncoder for Encoder {
                     Value::String(text) if property.holds_json && can_be_embedded(text) => {
                         out.extend(text.trim_ascii().bytes().filter(|byte| !matches!(byte, b'\n' | b'\r')));
                     }
+                    // The commonest cells skip a second match.
+                    Value::String(text) => json::write_string(text, &mut out),
+                    Value::Double(number) => json::write_double(number, &mut out),
                     value => write(value, &mut out),
                 }
             }
