@@ -1,1 +1,50 @@
-fn main() {}
+//! The `geoingest` program. It parses `arguments`, calls the libraries from `commands`, and alone prints and exits.
+//!
+//! Data goes to standard output. Progress, warnings and the `summary` go to standard error.
+
+mod arguments;
+mod commands;
+mod console;
+mod inputs;
+mod progress;
+mod report;
+mod stoppable;
+mod stores;
+mod summary;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::arguments::{Arguments, Command};
+
+/// Batches are made on one thread and freed on another, which the system allocator pays for with page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A command line that does not parse exits with 2.
+#[derive(Clone, Copy)]
+enum Exit {
+    Success = 0,
+    Failure = 1,
+    Rejects = 3,
+}
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Put(arguments) => commands::load::put(&arguments),
+        Command::Replay(arguments) => commands::load::replay(&arguments),
+        Command::Convert(arguments) => commands::load::convert(&arguments),
+        Command::Export(arguments) => commands::export::export(&arguments),
+        Command::GetTypeNames(arguments) => commands::inspect::type_names(&arguments),
+        Command::DescribeSchema(arguments) => commands::inspect::describe_schema(&arguments),
+    };
+    let exit = outcome.unwrap_or_else(|error| {
+        if console::is_broken_pipe(&error) {
+            return Exit::Success;
+        }
+        console::error(&error);
+        Exit::Failure
+    });
+    ExitCode::from(exit as u8)
+}

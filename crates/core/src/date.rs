@@ -26,6 +26,11 @@ const ERA_DAYS: i64 = 146_097;
 /// From 0000-03-01 to 1970-01-01. Counting years from March puts the leap day last.
 const EPOCH_DAYS: i64 = 719_468;
 
+pub fn now() -> i64 {
+    let elapsed = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
+    elapsed.as_millis().try_into().unwrap_or(i64::MAX)
+}
+
 /// The days from 1970-01-01 to this date, or `None` if there is no such date.
 #[inline]
 pub fn days_since_epoch(year: i32, month: u32, day: u32) -> Option<i64> {

@@ -54,7 +54,7 @@ pub struct Origins {
     pub binary: bool,
     /// One for each row.
     pub places: Vec<Place>,
-    /// Each header, with the offset in `bytes` from which it applies, in order.
+    /// Each header, with the offset in `bytes` from which it applies, in order. An empty one stands for none.
     pub headers: Vec<(usize, Arc<str>)>,
 }
 
@@ -67,6 +67,7 @@ impl Origins {
         };
         let earlier = self.headers.partition_point(|(from, _)| *from <= place.span.start);
         let header = self.headers[..earlier].last().map(|(_, header)| Arc::clone(header));
+        let header = header.filter(|header| !header.is_empty());
         Reject { line: place.line, error, record, header }
     }
 }

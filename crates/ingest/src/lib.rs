@@ -1,1 +1,37 @@
-//! The pipeline from inputs to stores and files.
+//! The pipeline: from inputs to a store or a file, with every record accounted for.
+//!
+//! A [`Reader`] opens an [`Input`] as chunks. `pump` decodes and encodes them on all cores (`parallel`), appends them
+//! to a sink in order, and enters each record in the input's `account`, which sends rejects to the [`RejectLog`].
+//!
+//! [`put`] gives a large input a `transaction` of its own, which checks the stored type and the `receipts`. Small files
+//! and endless pipes share commits through the [`WriterCache`]. [`convert`] and [`export`] write to an [`Output`].
+
+mod account;
+mod cache;
+mod error;
+mod input;
+mod job;
+mod live;
+mod output;
+mod parallel;
+mod pump;
+mod put;
+mod reader;
+mod receipts;
+mod rejects;
+mod report;
+mod to_file;
+mod transaction;
+
+pub use account::Budget;
+pub use cache::{FlushPolicy, WriterCache};
+pub use error::IngestError;
+pub use input::Input;
+pub use job::{Job, Observer, WriteMode, WriteOptions};
+pub use live::put_live;
+pub use output::Output;
+pub use put::put;
+pub use reader::{Decoder, INPUT_FILE_PATH, Reader};
+pub use rejects::{Reason, RejectLog};
+pub use report::{Counts, InputReport, Status};
+pub use to_file::{convert, export};

@@ -18,7 +18,7 @@ pub struct Receipt {
     pub variables: BTreeMap<String, String>,
     /// The converter's name. A replay has none.
     pub converter: Option<String>,
-    /// BLAKE3 of the converter's definition, in hex, if the user wrote it.
+    /// BLAKE3 of the converter's definition, in hex.
     pub converter_hash: Option<String>,
     /// Milliseconds since 1970.
     pub loaded_at: i64,

@@ -1,5 +1,6 @@
 //! Features in Arrow columns.
 
+mod arrays;
 mod builder;
 mod column;
 
@@ -46,6 +47,10 @@ impl FeatureBatch {
     /// Each feature's visibility label, or null.
     pub fn labels(&self) -> &StringArray {
         &self.labels
+    }
+
+    pub fn has_labels(&self) -> bool {
+        self.labels.null_count() < self.len()
     }
 
     /// The rest of each feature's [user data](crate::user_data), or null.

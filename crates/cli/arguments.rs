@@ -1,0 +1,237 @@
+//! The command line. Each option is declared once, in the group of those that go with it.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use geoingest_convert::{Encoding, encoding_named};
+use geoingest_core::did_you_mean;
+use geoingest_formats::{FORMATS, Format};
+use geoingest_ingest::Budget;
+
+/// Loads CSV, JSON and Avro feeds into geospatial stores, with every record accounted for.
+#[derive(Parser)]
+#[command(version, after_help = AFTER_HELP)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+const AFTER_HELP: &str = "\
+Example:
+  geoingest put --converter weather.conf examples/weather.csv
+  geoingest export -o weather.avro
+
+Exit status: 0 all stored or already there; 3 stored, with rejects; 1 a failure; 2 a command line that does not parse.";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Load files, folders or standard input into a store
+    #[command(
+        visible_alias = "ingest",
+        after_help = "Example:\n  geoingest put -C weather.conf --store weather.gpkg feeds/"
+    )]
+    Put(Put),
+    /// Load GeoAvro files, which carry their own type, into a store
+    #[command(after_help = "Example:\n  geoingest replay weather.avro --store copy.gpkg")]
+    Replay(Replay),
+    /// Read inputs as `put` does, and write the features to a file
+    #[command(after_help = "Example:\n  geoingest convert -C weather.conf examples/weather.csv -o weather.geojson")]
+    Convert(Convert),
+    /// Write a store's features to a file or standard output
+    #[command(after_help = "Example:\n  geoingest export -f weather -o weather.avro")]
+    Export(Export),
+    /// List a store's feature types
+    #[command(after_help = "Example:\n  geoingest get-type-names --store weather.gpkg")]
+    GetTypeNames(StoreChoice),
+    /// Show a feature type's attributes
+    #[command(after_help = "Example:\n  geoingest describe-schema -f weather")]
+    DescribeSchema(TypeChoice),
+}
+
+#[derive(Args)]
+pub struct Put {
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub converting: Converting,
+    #[command(flatten)]
+    pub storing: Storing,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    #[command(flatten)]
+    pub reading: Reading,
+    /// Give the features new ids
+    #[arg(long)]
+    pub new_ids: bool,
+    #[command(flatten)]
+    pub storing: Storing,
+}
+
+#[derive(Args)]
+pub struct Convert {
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub converting: Converting,
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    pub source: TypeChoice,
+    #[command(flatten)]
+    pub writing: Writing,
+    #[command(flatten)]
+    pub threads: Threads,
+}
+
+#[derive(Args)]
+pub struct StoreChoice {
+    /// A GeoPackage file
+    #[arg(short = 'c', long, alias = "catalog", env = "GEOINGEST_STORE", default_value = "geoingest.gpkg")]
+    pub store: PathBuf,
+}
+
+#[derive(Args)]
+pub struct TypeChoice {
+    #[command(flatten)]
+    pub store: StoreChoice,
+    /// The feature type, if the store has several
+    #[arg(short, long, value_name = "NAME")]
+    pub feature_name: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Threads {
+    /// How many threads convert [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+impl Threads {
+    pub fn count(&self) -> usize {
+        const MOST: usize = 256;
+        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get).min(MOST)
+    }
+}
+
+#[derive(Args)]
+pub struct Reading {
+    /// Files, folders or patterns such as 'feeds/*.csv'. With none, or with -, standard input is read
+    #[arg(value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// The name to give the feature type
+    #[arg(short, long, value_name = "NAME")]
+    pub feature_name: Option<String>,
+    /// Where rejected records are added, as JSON Lines [default: a new file in STORE.rejects/ or OUTPUT.rejects/]
+    #[arg(long, value_name = "PATH")]
+    pub rejects: Option<PathBuf>,
+    /// Fail an input that has more rejects than this count or share, such as 0, 100 or 0.5%
+    #[arg(long, value_name = "N|P%")]
+    pub max_rejects: Option<Budget>,
+    /// The inputs are rejects files: convert their records again
+    #[arg(long)]
+    pub from_rejects: bool,
+    /// Write the counts as JSON to this file, or with - to standard output
+    #[arg(long, value_name = "FILE|-")]
+    pub report: Option<PathBuf>,
+    #[command(flatten)]
+    pub threads: Threads,
+}
+
+#[derive(Args)]
+pub struct Converting {
+    /// A converter file, a name from --definitions, a file in ./converters, a bundled converter, or HOCON text
+    #[arg(short = 'C', long)]
+    pub converter: Option<String>,
+    /// The feature type, as a name, a file, a spec string or HOCON text [default: the converter's]
+    #[arg(short, long, requires = "converter")]
+    pub spec: Option<String>,
+    /// A file of named converters and types. May be repeated
+    #[arg(long, value_name = "FILE")]
+    pub definitions: Vec<PathBuf>,
+    /// Sets $NAME for the converter. May be repeated
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
+    pub variables: Vec<(String, String)>,
+    /// The encoding of text with no byte order mark [default: the converter's, or UTF-8]
+    #[arg(long, value_parser = encoding_named)]
+    pub encoding: Option<&'static Encoding>,
+}
+
+#[derive(Args)]
+pub struct Storing {
+    #[command(flatten)]
+    pub store: StoreChoice,
+    /// How to write. Needed when a path that was loaded before has new content
+    #[arg(long, value_enum)]
+    pub mode: Option<Mode>,
+    /// Load a file even if the store has a receipt for it
+    #[arg(long)]
+    pub force: bool,
+    /// Do everything but commit
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Commit what has waited this long, such as 500ms or 2s. A pipe then commits as it goes, and not once at its end
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub flush_interval: Option<Duration>,
+    /// Commit small files, or such a pipe, as soon as this many records wait [default: 100000]
+    #[arg(long, value_name = "N")]
+    pub flush_size: Option<NonZeroUsize>,
+    /// Close a cached writer that has had nothing to write for this long [default: 5m]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub idle_timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Mode {
+    /// Add every record as a new feature
+    Append,
+}
+
+#[derive(Args)]
+pub struct Writing {
+    /// The file to write [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    #[arg(short = 'F', long, alias = "format", value_name = "FORMAT", value_parser = format, help = format_help())]
+    pub output_format: Option<&'static Format>,
+    /// The compression, for a format that has a choice, such as none or deflate
+    #[arg(long)]
+    pub codec: Option<String>,
+    /// Replace the file if it exists
+    #[arg(long)]
+    pub overwrite: bool,
+    /// In CSV and TSV, do not put ' before text that a spreadsheet would run
+    #[arg(long)]
+    pub verbatim: bool,
+}
+
+fn format_names() -> String {
+    FORMATS.iter().map(|format| format.names[0]).collect::<Vec<_>>().join(", ")
+}
+
+fn format_help() -> String {
+    format!("One of {} [default: by the file's extension, or csv]", format_names())
+}
+
+fn format(name: &str) -> Result<&'static Format, String> {
+    let names = FORMATS.iter().flat_map(|format| format.names).copied();
+    Format::named(name).ok_or_else(|| format!("the formats are {}{}", format_names(), did_you_mean(name, names)))
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write it as NAME=VALUE")
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse::<jiff::SignedDuration>().ok().and_then(|duration| Duration::try_from(duration).ok());
+    duration
+        .filter(|duration| !duration.is_zero())
+        .ok_or("give a time above zero with its unit, such as 500ms, 2s or 5m")
+}

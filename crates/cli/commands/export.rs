@@ -1,0 +1,57 @@
+//! `export`, and the output options that it shares with `convert`.
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use geoingest_formats::{Format, Options};
+use geoingest_ingest::Output;
+
+use crate::arguments::{Export, Writing};
+use crate::console::{counted, say};
+use crate::progress::Progress;
+use crate::{Exit, summary};
+
+pub fn export(arguments: &Export) -> Result<Exit> {
+    let started = Instant::now();
+    let (store, type_name) = arguments.source.open()?;
+    let output = arguments.writing.output(&[&arguments.source.store.store])?;
+    let progress = Progress::start(None, output.path.is_none());
+    let counts = geoingest_ingest::export(store.query(&type_name)?, &output, arguments.threads.count(), &progress);
+    progress.clear();
+    let counts = counts?;
+    let (features, pace) = (counted(counts.written, "feature"), summary::pace(counts, started.elapsed()));
+    say(format_args!("Wrote {features} of {type_name} from {} {} {pace}", store.location(), destination(&output)));
+    summary::losses(counts);
+    Ok(Exit::Success)
+}
+
+impl Writing {
+    /// The output may not be one of the `sources`, even with `--overwrite`.
+    pub fn output(&self, sources: &[&Path]) -> Result<Output> {
+        let path = self.output.clone().filter(|path| path != Path::new("-"));
+        if let Some(path) = &path {
+            ensure!(!is_among(path, sources), "{} is being read, so it cannot be the output", path.display());
+        }
+        let format = self.output_format.or_else(|| Format::for_path(path.as_ref()?)).or_else(|| Format::named("csv"));
+        Ok(Output {
+            path,
+            overwrite: self.overwrite,
+            format: format.context("choose a format with --output-format")?,
+            options: Options { codec: self.codec.clone(), verbatim: self.verbatim },
+        })
+    }
+}
+
+/// Whether a file exists and is one of these, by whatever path.
+pub fn is_among(path: &Path, others: &[&Path]) -> bool {
+    let real = path.canonicalize();
+    real.is_ok_and(|real| {
+        real.is_file() && others.iter().any(|other| other.canonicalize().is_ok_and(|other| other == real))
+    })
+}
+
+pub fn destination(output: &Output) -> String {
+    let place = output.path.as_ref().map_or("standard output".into(), |path| path.display().to_string());
+    format!("to {place} as {}", output.format.names[0])
+}

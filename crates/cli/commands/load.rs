@@ -1,0 +1,168 @@
+//! `put`, `replay` and `convert`: the commands that read inputs.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use geoingest_convert::{Catalog, Choice, ReadOptions, Variables};
+use geoingest_ingest::{
+    Budget, Decoder, FlushPolicy, INPUT_FILE_PATH, Input, InputReport, Job, Reader, RejectLog, Status, WriteMode,
+    WriteOptions, WriterCache,
+};
+use geoingest_store::DataStore;
+
+use super::export::{destination, is_among};
+use crate::arguments::{Convert, Converting, Mode, Put, Reading, Replay, Storing};
+use crate::progress::Progress;
+use crate::report::ReportFile;
+use crate::stoppable::Stoppable;
+use crate::{Exit, console, inputs, summary};
+
+pub fn put(Put { reading, converting, storing }: &Put) -> Result<Exit> {
+    let store = storing.store.open()?;
+    store_inputs(reading, converting.reader(reading, Some(&*store))?, storing, &store)
+}
+
+pub fn replay(Replay { reading, new_ids, storing }: &Replay) -> Result<Exit> {
+    let decoder = Decoder::GeoAvro { new_ids: *new_ids, feature_name: reading.feature_name.clone() };
+    store_inputs(reading, Reader::new(decoder), storing, &storing.store.open()?)
+}
+
+pub fn convert(Convert { reading, converting, writing }: &Convert) -> Result<Exit> {
+    let reader = converting.reader(reading, None)?;
+    let inputs = reading.gather(writing.output.as_deref())?;
+    let output = writing.output(&inputs.iter().filter_map(Input::path).collect::<Vec<_>>())?;
+    let shares_stdout = output.path.is_none() && reading.report.as_deref() == Some(Path::new("-"));
+    ensure!(!shares_stdout, "the features and the report cannot both go to standard output: add --output");
+
+    let beside = output.path.as_deref().filter(|path| !path.exists() || path.is_file());
+    let rejects = RejectLog::beside(beside.unwrap_or(Path::new("geoingest")));
+    let run = Run::start(reading, reader, &inputs, rejects, WriteOptions::default(), output.path.is_none())?;
+    let reports = geoingest_ingest::convert(&inputs, &run.job, &output).inspect_err(|_| run.progress.clear())?;
+    run.finish(&reports, "Wrote", &destination(&output))
+}
+
+fn store_inputs(reading: &Reading, mut reader: Reader, storing: &Storing, store: &Arc<dyn DataStore>) -> Result<Exit> {
+    let mut inputs = reading.gather(Some(&storing.store.store))?;
+    let is_live = storing.flush_interval.is_some() && inputs.iter().any(|input| input.path().is_none());
+    if is_live {
+        ensure!(inputs.len() == 1, "a pipe with --flush-interval may never end, so it must be the only input");
+        inputs[0].wrap_stream(|pipe| Ok(Box::new(Stoppable::new(pipe)?)))?;
+        reader.options.live = true;
+    }
+    let write = WriteOptions {
+        mode: storing.mode.map(|Mode::Append| WriteMode::Append),
+        force: storing.force,
+        dry_run: storing.dry_run,
+    };
+    let rejects = if storing.dry_run { RejectLog::at(None) } else { RejectLog::beside(&storing.store.store) };
+    let defaults = FlushPolicy::default();
+    let cache = Arc::new(WriterCache::new(FlushPolicy {
+        size: storing.flush_size.map_or(defaults.size, Into::into),
+        interval: storing.flush_interval.unwrap_or(defaults.interval),
+        idle_timeout: storing.idle_timeout.unwrap_or(defaults.idle_timeout),
+    }));
+
+    if is_live && !storing.dry_run {
+        console::say(format_args!(
+            "Committing {} as it arrives; Ctrl-C stores what has been read and stops",
+            inputs[0].name
+        ));
+    }
+    let run = Run::start(reading, reader, &inputs, rejects, write, false)?;
+    let reports = if is_live {
+        vec![geoingest_ingest::put_live(&inputs[0], &run.job, store, &cache)]
+    } else {
+        geoingest_ingest::put(inputs, &run.job, store, &cache)
+    };
+    let verb = if storing.dry_run { "Dry run: would store" } else { "Stored" };
+    run.finish(&reports, verb, &format!("in {}", store.location()))
+}
+
+impl Converting {
+    /// With no converter, the inputs must be GeoAvro.
+    fn reader(&self, reading: &Reading, store: Option<&dyn DataStore>) -> Result<Reader> {
+        let Some(converter) = &self.converter else {
+            return Ok(Reader::new(Decoder::GeoAvro { new_ids: false, feature_name: reading.feature_name.clone() }));
+        };
+        let converter = Catalog::new(&self.definitions)?.converter(&Choice {
+            converter,
+            spec: self.spec.as_deref(),
+            feature_name: reading.feature_name.as_deref(),
+            stored_type: &|name| store?.feature_type(name).ok()?,
+        })?;
+        let variables: Variables = self.variables.iter().cloned().collect();
+        let is_set = |name: &str| reading.from_rejects || name == INPUT_FILE_PATH || variables.contains_key(name);
+        converter.warnings(is_set).into_iter().for_each(console::warning);
+        let options = ReadOptions { encoding: self.encoding, ..ReadOptions::default() };
+        Ok(Reader { variables, options, ..Reader::new(Decoder::Converter(Arc::new(converter))) })
+    }
+}
+
+impl Reading {
+    fn gather(&self, destination: Option<&Path>) -> Result<Vec<Input>> {
+        let side_files = [self.rejects.as_deref(), self.report.as_deref()].into_iter().flatten();
+        let inputs = inputs::gather(&self.inputs, &side_files.clone().chain(destination).collect::<Vec<_>>())?;
+        let in_use: Vec<_> = inputs.iter().filter_map(Input::path).chain(destination).collect();
+        for path in side_files {
+            ensure!(
+                !is_among(path, &in_use),
+                "{} is in use by this run, so rejects or a report cannot go there",
+                path.display()
+            );
+        }
+        Ok(inputs)
+    }
+}
+
+/// What surrounds any load: its progress bar, and then its summary, report and exit status.
+struct Run {
+    job: Arc<Job>,
+    progress: Arc<Progress>,
+    report: Option<ReportFile>,
+    /// Whether rejects were expected, and so are no reason for a warning status.
+    has_budget: bool,
+    started: Instant,
+}
+
+impl Run {
+    fn start(
+        reading: &Reading,
+        reader: Reader,
+        inputs: &[Input],
+        default_rejects: RejectLog,
+        write: WriteOptions,
+        writes_to_stdout: bool,
+    ) -> Result<Self> {
+        let report = reading.report.as_deref().map(ReportFile::create).transpose()?;
+        let progress = Arc::new(Progress::start(inputs.iter().map(Input::length).sum(), writes_to_stdout));
+        let raises_errors = reader.converter().is_some_and(geoingest_convert::Converter::raises_errors);
+        let job = Arc::new(Job {
+            reader: Reader { from_rejects: reading.from_rejects, ..reader },
+            budget: reading.max_rejects.or(raises_errors.then_some(Budget::Records(0))),
+            rejects: reading.rejects.clone().map_or(default_rejects, |path| RejectLog::at(Some(path))),
+            write,
+            threads: reading.threads.count(),
+            observer: progress.clone(),
+        });
+        Ok(Self { job, progress, report, has_budget: reading.max_rejects.is_some(), started: Instant::now() })
+    }
+
+    fn finish(self, reports: &[InputReport], verb: &str, destination: &str) -> Result<Exit> {
+        self.progress.clear();
+        summary::of_load(reports, &self.job, verb, destination, self.started.elapsed());
+        if let Some(Err(cause)) = self.report.map(|file| file.write(reports, self.job.rejects.written_path()))
+            && cause.kind() != std::io::ErrorKind::BrokenPipe
+        {
+            return Err(cause).context("cannot write the report");
+        }
+        Ok(if reports.iter().any(|report| matches!(report.status, Status::Failed(_))) {
+            Exit::Failure
+        } else if summary::total(reports).rejected > 0 && !self.has_budget {
+            Exit::Rejects
+        } else {
+            Exit::Success
+        })
+    }
+}

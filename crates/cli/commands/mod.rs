@@ -1,0 +1,5 @@
+//! Each command turns its arguments into checked settings, calls a library, and says what happened.
+
+pub mod export;
+pub mod inspect;
+pub mod load;

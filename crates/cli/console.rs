@@ -1,0 +1,52 @@
+//! Messages to the user, on standard error.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use geoingest_convert::LoadError;
+use geoingest_ingest::IngestError;
+
+/// A closed standard error is no reason to fail a load.
+pub fn say(message: impl Display) {
+    let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
+}
+
+pub fn error(error: &anyhow::Error) {
+    match error.downcast_ref() {
+        Some(fault) => say(located(Level::ERROR, fault)),
+        None => say(format_args!("error: {error:#}")),
+    }
+}
+
+pub fn warning(fault: &LoadError) {
+    say(located(Level::WARNING, fault));
+}
+
+/// The message, and the converter's source with the fault underlined.
+fn located(level: Level<'_>, fault: &LoadError) -> String {
+    let mut group = annotate_snippets::Group::with_title(level.primary_title(&fault.message));
+    if let Some(origin) = &fault.origin {
+        // An object may span the whole file, and its first line is enough to find it.
+        let first_line = origin.source.text[origin.span.clone()].lines().next().unwrap_or_default();
+        let span = origin.span.start..origin.span.start + first_line.len();
+        let snippet = Snippet::source(&origin.source.text).path(&origin.source.name);
+        group = group.element(snippet.annotation(AnnotationKind::Primary.span(span)));
+    }
+    Renderer::plain().render(&[group])
+}
+
+pub fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(IngestError::is_broken_pipe)
+        || error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// `1234567` as `1,234,567`.
+pub fn number(count: u64) -> impl Display {
+    indicatif::HumanCount(count)
+}
+
+/// `1 feature`, `2 features`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,84 @@
+//! The JSON of `--report`.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use geoingest_ingest::{Counts, InputReport, Status};
+use serde::Serialize;
+
+use crate::summary::total;
+
+#[derive(Serialize)]
+struct Figures {
+    read: u64,
+    written: u64,
+    rejected: u64,
+    truncated_times: u64,
+    dropped_measures: u64,
+}
+
+impl From<Counts> for Figures {
+    fn from(counts: Counts) -> Self {
+        let Counts { written, rejected, truncated_times, dropped_measures } = counts;
+        Self { read: counts.read(), written, rejected, truncated_times, dropped_measures }
+    }
+}
+
+#[derive(Serialize)]
+struct Whole<'a> {
+    #[serde(flatten)]
+    figures: Figures,
+    rejects: Option<String>,
+    inputs: Vec<Part<'a>>,
+}
+
+#[derive(Serialize)]
+struct Part<'a> {
+    input: &'a str,
+    #[serde(rename = "type")]
+    type_name: Option<&'a str>,
+    status: &'static str,
+    #[serde(flatten)]
+    figures: Figures,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+/// Opened before the load, so that a path which cannot be written stops the run while nothing is stored.
+pub struct ReportFile(Box<dyn Write>);
+
+impl ReportFile {
+    pub fn create(path: &Path) -> Result<Self> {
+        if path == Path::new("-") {
+            return Ok(Self(Box::new(io::stdout())));
+        }
+        Ok(Self(Box::new(File::create(path).with_context(|| format!("cannot write the report {}", path.display()))?)))
+    }
+
+    pub fn write(self, reports: &[InputReport], rejects: Option<&Path>) -> io::Result<()> {
+        let inputs = reports.iter().map(|report| {
+            let (status, error) = match &report.status {
+                Status::Stored => ("stored", None),
+                Status::Skipped(_) => ("skipped", None),
+                Status::Failed(error) => ("failed", Some(error.to_string())),
+            };
+            Part {
+                input: &report.input,
+                type_name: report.type_name.as_deref(),
+                status,
+                figures: report.counts.into(),
+                error,
+            }
+        });
+        let rejects = rejects.map(|path| path.display().to_string());
+        let mut out = BufWriter::new(self.0);
+        serde_json::to_writer_pretty(
+            &mut out,
+            &Whole { figures: total(reports).into(), rejects, inputs: inputs.collect() },
+        )?;
+        out.write_all(b"\n")?;
+        out.flush()
+    }
+}

@@ -1,0 +1,183 @@
+//! Finding the converter and the feature type that the user means.
+
+mod bundled;
+mod file;
+mod type_config;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use geoingest_core::{FeatureType, did_you_mean};
+use geoingest_hocon::Document;
+
+use self::file::{Configuration, Named, names};
+use crate::{Converter, LoadError};
+
+/// What the user asked for.
+pub struct Choice<'a> {
+    /// A file, a defined name, a file in `./converters`, a bundled converter, or HOCON text.
+    pub converter: &'a str,
+    /// The same for the type, which may also be a spec string.
+    pub spec: Option<&'a str>,
+    /// Picks one of several types, and names the result.
+    pub feature_name: Option<&'a str>,
+    /// Looks a type up in the store, for a converter that comes with none.
+    pub stored_type: &'a dyn Fn(&str) -> Option<Arc<FeatureType>>,
+}
+
+/// The named converters and types of some definition files.
+#[derive(Default)]
+pub struct Catalog {
+    defined: Configuration,
+}
+
+fn unplaced(message: String) -> LoadError {
+    LoadError { origin: None, message }
+}
+
+fn listed(entries: &[Named]) -> String {
+    names(entries).collect::<Vec<_>>().join(", ")
+}
+
+fn looks_like_hocon(text: &str) -> bool {
+    text.contains('{') || text.contains("= [") || text.contains("=[")
+}
+
+impl Catalog {
+    /// Where files define the same key, the later one wins.
+    pub fn new(definitions: &[PathBuf]) -> Result<Self, LoadError> {
+        let documents = definitions.iter().map(|path| Document::read(path)).collect::<Result<Vec<_>, _>>()?;
+        let Some(merged) = documents.into_iter().rev().reduce(Document::with_fallback) else {
+            return Ok(Self::default());
+        };
+        Ok(Self { defined: Configuration::of(merged, "--definitions", "features")? })
+    }
+
+    pub fn converter(&self, choice: &Choice<'_>) -> Result<Converter, LoadError> {
+        let (home, chosen) = self.find_converter(choice)?;
+        let mut warnings = home.warnings.clone();
+        let mut feature_type = match choice.spec {
+            Some(spec) => self.find_type(spec, &home, &[choice.feature_name, Some(&chosen.name)], &mut warnings)?,
+            None => self.default_type(choice, &home, &chosen, &mut warnings)?,
+        };
+        if let Some(name) = choice.feature_name {
+            feature_type = feature_type.renamed(name).map_err(|error| unplaced(error.to_string()))?;
+        }
+        Converter::compile(&chosen.name, &chosen.node, Arc::new(feature_type), home.bundled, warnings)
+    }
+
+    fn find_converter(&self, choice: &Choice<'_>) -> Result<(Configuration, Named), LoadError> {
+        let wanted = choice.converter;
+        let home = if Path::new(wanted).is_file() {
+            Configuration::read(Path::new(wanted))?
+        } else if let Some(defined) = self.defined.converters.iter().find(|entry| entry.name == wanted) {
+            return Ok((self.defined.clone(), defined.clone()));
+        } else if let Some(shelved) = Configuration::from_shelf(&bundled::CONVERTERS, wanted)? {
+            shelved
+        } else if looks_like_hocon(wanted) {
+            Configuration::inline(wanted, "--converter")?
+        } else {
+            let built_in = bundled::CONVERTERS.files.iter().map(|(name, _)| *name);
+            let known: Vec<_> = names(&self.defined.converters).chain(built_in).collect();
+            let hint = did_you_mean(wanted.strip_suffix(".conf").unwrap_or(wanted), known.iter().copied());
+            return Err(unplaced(format!(
+                "there is no converter file {wanted:?}, nor is it one of {}{hint}",
+                known.join(", ")
+            )));
+        };
+        let label = &home.label;
+        let chosen = match home.converters.as_slice() {
+            [] => {
+                return Err(unplaced(format!("{label} defines no converter: one goes under geomesa.converters.NAME")));
+            }
+            [only] => only,
+            several => {
+                several.iter().find(|entry| Some(entry.name.as_str()) == choice.feature_name).ok_or_else(|| {
+                    let several = listed(several);
+                    unplaced(format!(
+                        "{label} has several converters ({several}): choose one with --definitions {label} -C NAME"
+                    ))
+                })?
+            }
+        }
+        .clone();
+        Ok((home, chosen))
+    }
+
+    /// `preferred` names choose among several types, and name a spec string.
+    fn find_type(
+        &self,
+        wanted: &str,
+        home: &Configuration,
+        preferred: &[Option<&str>],
+        warnings: &mut Vec<LoadError>,
+    ) -> Result<FeatureType, LoadError> {
+        let from_spec = |spec: &str| {
+            let name = preferred.iter().flatten().next().copied().unwrap_or_default();
+            FeatureType::from_spec(name, spec).map_err(|error| unplaced(format!("--spec: {error}")))
+        };
+        if let Some(entry) = type_named(&home.types, wanted).or_else(|| type_named(&self.defined.types, wanted)) {
+            return type_config::feature_type(&entry.name, &entry.node, warnings);
+        }
+        let configuration = if let Ok(text) = std::fs::read_to_string(wanted) {
+            let text = text.trim_start_matches('\u{feff}').trim();
+            if !looks_like_hocon(text) {
+                return from_spec(text);
+            }
+            Configuration::read(Path::new(wanted))?
+        } else if let Some(shelved) = Configuration::from_shelf(&bundled::SCHEMAS, wanted)? {
+            shelved
+        } else if wanted.contains(':') && (!looks_like_hocon(wanted) || from_spec(wanted).is_ok()) {
+            return from_spec(wanted);
+        } else if looks_like_hocon(wanted) {
+            Configuration::inline(wanted, "--spec")?
+        } else {
+            let hint = did_you_mean(wanted, names(&home.types).chain(names(&self.defined.types)));
+            return Err(unplaced(format!(
+                "--spec {wanted:?} is not a readable file, a defined type or a spec string{hint}"
+            )));
+        };
+        let entry = pick_type(&configuration.types, preferred).ok_or_else(|| no_single_type(&configuration))?;
+        type_config::feature_type(&entry.name, &entry.node, warnings)
+    }
+
+    fn default_type(
+        &self,
+        choice: &Choice<'_>,
+        home: &Configuration,
+        converter: &Named,
+        warnings: &mut Vec<LoadError>,
+    ) -> Result<FeatureType, LoadError> {
+        let preferred = [choice.feature_name, Some(&converter.name)];
+        let holder = if home.types.is_empty() && !self.defined.types.is_empty() { &self.defined } else { home };
+        if let Some(entry) = pick_type(&holder.types, &preferred) {
+            return type_config::feature_type(&entry.name, &entry.node, warnings);
+        }
+        if let Some(shelved) = Configuration::from_shelf(&bundled::SCHEMAS, &converter.name)?
+            && let Some(entry) = pick_type(&shelved.types, &preferred)
+        {
+            return type_config::feature_type(&entry.name, &entry.node, warnings);
+        }
+        let stored = (choice.stored_type)(choice.feature_name.unwrap_or(&converter.name));
+        stored.map(Arc::unwrap_or_clone).ok_or_else(|| no_single_type(holder))
+    }
+}
+
+fn type_named<'a>(types: &'a [Named], name: &str) -> Option<&'a Named> {
+    types.iter().find(|entry| entry.name == name || type_config::name(&entry.name, &entry.node) == name)
+}
+
+fn pick_type<'a>(types: &'a [Named], preferred: &[Option<&str>]) -> Option<&'a Named> {
+    match types {
+        [only] => Some(only),
+        _ => preferred.iter().flatten().find_map(|name| type_named(types, name)),
+    }
+}
+
+fn no_single_type(Configuration { label, types, .. }: &Configuration) -> LoadError {
+    unplaced(if types.is_empty() {
+        format!("{label} defines no feature type: add one under geomesa.sfts.NAME, or give it with --spec")
+    } else {
+        format!("{label} has several feature types ({}): choose one with --spec NAME", listed(types))
+    })
+}

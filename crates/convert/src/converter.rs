@@ -1,0 +1,121 @@
+//! A converter that is compiled and valid.
+
+use std::sync::Arc;
+
+use encoding_rs::Encoding;
+use geoingest_core::{Chunk, Chunks, FeatureType, ReadError, Record, Reject};
+use geoingest_hocon::Node;
+
+use crate::definition::Definition;
+use crate::format::{FORMATS, Piece, RecordFormat, Section};
+use crate::plan::{Planner, Variable};
+use crate::rows::Rows;
+use crate::settings::{one_of, required};
+use crate::{Input, LoadError, ReadOptions, Variables, text};
+
+pub struct Converter {
+    name: String,
+    feature_type: Arc<FeatureType>,
+    format: Arc<dyn RecordFormat>,
+    encoding: Option<&'static Encoding>,
+    raises_errors: bool,
+    fingerprint: String,
+    bundled: bool,
+    warnings: Vec<LoadError>,
+}
+
+impl Converter {
+    pub(crate) fn compile(
+        name: &str,
+        node: &Node,
+        feature_type: Arc<FeatureType>,
+        bundled: bool,
+        mut warnings: Vec<LoadError>,
+    ) -> Result<Self, LoadError> {
+        let kind = one_of(required(node, "type", "a converter")?, "a converter type", FORMATS)?;
+        let definition = Definition::parse(node, kind, &mut warnings)?;
+        let format = (kind.build)(&mut Planner::new(&definition, &feature_type, &mut warnings)?)?;
+        Ok(Self {
+            name: name.into(),
+            feature_type,
+            format,
+            encoding: definition.encoding,
+            raises_errors: definition.raises_errors,
+            fingerprint: blake3::hash(node.canonical().as_bytes()).to_hex().to_string(),
+            bundled,
+            warnings,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn feature_type(&self) -> &Arc<FeatureType> {
+        &self.feature_type
+    }
+
+    /// Whether its error mode allows no rejects.
+    pub fn raises_errors(&self) -> bool {
+        self.raises_errors
+    }
+
+    /// A hash of the definition, which its layout and comments do not change.
+    pub fn fingerprint(&self) -> &str {
+        &self.fingerprint
+    }
+
+    pub fn is_bundled(&self) -> bool {
+        self.bundled
+    }
+
+    fn variables(&self) -> impl Iterator<Item = &Variable> {
+        self.format.plans().into_iter().flat_map(|plan| &plan.variables)
+    }
+
+    pub fn reads_variable(&self, name: &str) -> bool {
+        self.variables().any(|variable| variable.name == name)
+    }
+
+    /// What is probably a mistake, given which variables will be set.
+    pub fn warnings(&self, is_set: impl Fn(&str) -> bool) -> Vec<&LoadError> {
+        let unset = self.variables().filter(|variable| !is_set(&variable.name)).map(|variable| &variable.if_unset);
+        self.warnings.iter().chain(unset).collect()
+    }
+
+    pub fn read(&self, mut input: Input, variables: Variables) -> Result<Chunks, ReadError> {
+        input.options.encoding = input.options.encoding.or(self.encoding);
+        let chunk_of = self.chunk_maker(variables);
+        Ok(Box::new(Arc::clone(&self.format).cut(input)?.map(move |piece| piece.map(&chunk_of))))
+    }
+
+    /// Converts records that were rejected before.
+    pub fn read_again(&self, rejects: Vec<Reject>, options: &ReadOptions, variables: Variables) -> Chunk {
+        let mut piece = Piece { records: rejects.len(), ..Piece::default() };
+        for Reject { line, record, header, .. } in rejects {
+            let start = piece.bytes.len();
+            let mut transcoded = false;
+            match (record, options.encoding.or(self.encoding).filter(|encoding| text::is_transcoded(encoding))) {
+                (Record::Binary(bytes), Some(encoding)) => {
+                    piece.bytes.extend_from_slice(encoding.decode(&bytes).0.as_bytes());
+                    transcoded = true;
+                }
+                (Record::Binary(bytes), None) => piece.bytes.extend(bytes),
+                (Record::Text(text), encoding) => {
+                    piece.bytes.extend_from_slice(text.as_bytes());
+                    transcoded = encoding.is_some();
+                }
+            }
+            piece.sections.push(Section { span: start..piece.bytes.len(), line, header, transcoded });
+        }
+        self.chunk_maker(variables)(piece)
+    }
+
+    fn chunk_maker(&self, variables: Variables) -> impl Fn(Piece) -> Chunk + Send + use<> {
+        let shared = Arc::new((Arc::clone(&self.format), Arc::clone(&self.feature_type), variables));
+        move |piece| {
+            let shared = Arc::clone(&shared);
+            Box::new(move || Rows::of_piece(piece, &*shared.0, &shared.1, &shared.2))
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The `delimited-text` converter: `$1`, `$2`... are a record's cells, and `$0` is the record printed again.
+
+mod cell;
+mod cut;
+mod dialect;
+mod split;
+
+use std::sync::Arc;
+
+use geoingest_core::{ReadError, RowError, Scratch, Value};
+
+use self::cut::Cutter;
+use self::dialect::Dialect;
+use self::split::{Fault, Splitter};
+use crate::format::{FormatKind, Pieces, RecordFormat, Section};
+use crate::plan::{Plan, Planner, Record};
+use crate::rows::Rows;
+use crate::text::{SectionText, Window, count_line_breaks};
+use crate::{Input, LoadError};
+
+pub(crate) const KIND: FormatKind = FormatKind {
+    keys: &["format"],
+    field_keys: &[],
+    option_keys: &["delimiter", "quote", "escape", "skip-lines"],
+    build,
+};
+
+struct Delimited {
+    dialect: Dialect,
+    skip_lines: u64,
+    plan: Plan,
+    /// The slots that the plan reads. Later cells are not kept, so a record of mere commas takes no memory.
+    slots: usize,
+}
+
+fn build(planner: &mut Planner<'_, '_>) -> Result<Arc<dyn RecordFormat>, LoadError> {
+    let converter = planner.definition.node;
+    let dialect = Dialect::of_converter(converter)?;
+    let skip_lines = match converter.get("options.skip-lines") {
+        Some(node) => node.integer()?.try_into().map_err(|_| node.error("skip-lines cannot be negative"))?,
+        None => 0,
+    };
+    let plan = planner.compile(|_, _| Ok(None))?;
+    let slots = if plan.reads_whole_record { usize::MAX } else { plan.highest_slot() + 1 };
+    Ok(Arc::new(Delimited { dialect, skip_lines, plan, slots }))
+}
+
+impl RecordFormat for Delimited {
+    fn plans(&self) -> Vec<&Plan> {
+        vec![&self.plan]
+    }
+
+    fn cut(self: Arc<Self>, input: Input) -> Result<Pieces, ReadError> {
+        let mut cutter = Cutter::new(Window::open(input)?, self.dialect, self.skip_lines);
+        Ok(Box::new(std::iter::from_fn(move || cutter.next_piece().transpose())))
+    }
+
+    fn convert(&self, section: &Section, bytes: &[u8], rows: &mut Rows<'_>) -> Result<(), ReadError> {
+        let decoded = SectionText::new(section, bytes);
+        let text = &*decoded.text;
+        let mut splitter = Splitter::new(text.as_bytes(), self.dialect);
+        let mut scratch = Scratch::default();
+        let (mut start, mut line, mut width) = (0, section.line, 0);
+        // A rejected empty line comes back as a section with no bytes, and is still a record.
+        while start < text.len() || (text.is_empty() && line == section.line) {
+            scratch.reset();
+            let mut slots = bumpalo::collections::Vec::with_capacity_in(width, &scratch.arena);
+            slots.push(Value::Null);
+            let split = splitter.record(start, |cell| {
+                if slots.len() < self.slots {
+                    slots.push(cell::value(&cell, text, &self.dialect, &scratch));
+                }
+            });
+            width = slots.len();
+            let span = start..split.end;
+            let last_line = line + if split.may_span_lines { count_line_breaks(&bytes[span.clone()]) } else { 0 };
+            if !(span.is_empty() && self.dialect.skips_empty_lines) {
+                let outcome = decoded.check(span.clone()).and_then(|()| check_quotes(split.fault)).and_then(|()| {
+                    if self.plan.reads_whole_record {
+                        let (line, plain) = (&text[span.clone()], !split.may_span_lines);
+                        slots[0] = Value::String(cell::printed(line, plain, &slots[1..], self.dialect, &scratch));
+                    }
+                    let record =
+                        Record { slots: &slots, line: last_line, variables: rows.variables, scratch: &scratch };
+                    self.plan.run(&record, |_| Ok(Value::Null))
+                });
+                rows.add(rows.place(line, span), outcome, &scratch);
+            }
+            (start, line) = (split.next, last_line + 1);
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn check_quotes(fault: Option<Fault>) -> Result<(), RowError> {
+    // Which fault is seen depends on how far the next quote is, so both get one reason.
+    fault.map_or(Ok(()), |_| Err(RowError::new("a quote that opens a cell does not close at the cell's end")))
+}

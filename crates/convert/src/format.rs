@@ -1,0 +1,87 @@
+//! What every converter type provides, and the list of them.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::ops::Range;
+use std::sync::Arc;
+
+use encoding_rs::Encoding;
+use geoingest_core::ReadError;
+
+use crate::plan::{Plan, Planner};
+use crate::rows::Rows;
+use crate::{LoadError, delimited, json};
+
+pub(crate) const FORMATS: &[(&str, &FormatKind)] = &[("delimited-text", &delimited::KIND), ("json", &json::KIND)];
+
+/// A converter type: its own keys, and how to build a converter of it.
+pub(crate) struct FormatKind {
+    pub keys: &'static [&'static str],
+    pub field_keys: &'static [&'static str],
+    pub option_keys: &'static [&'static str],
+    pub build: Build,
+}
+
+type Build = fn(&mut Planner<'_, '_>) -> Result<Arc<dyn RecordFormat>, LoadError>;
+
+pub(crate) trait RecordFormat: Send + Sync {
+    fn plans(&self) -> Vec<&Plan>;
+
+    /// Cuts the input at record boundaries. This is the only sequential step, so it does no more than it must.
+    fn cut(self: Arc<Self>, input: Input) -> Result<Pieces, ReadError>;
+
+    /// Converts each record of a section. A rejected record, with its header, is a section too.
+    /// The result must not depend on where the input was cut.
+    fn convert(&self, section: &Section, bytes: &[u8], rows: &mut Rows<'_>) -> Result<(), ReadError>;
+}
+
+pub(crate) type Pieces = Box<dyn Iterator<Item = Result<Piece, ReadError>> + Send>;
+
+/// The records that become one batch.
+#[derive(Default)]
+pub(crate) struct Piece {
+    pub bytes: Vec<u8>,
+    pub sections: Vec<Section>,
+    /// A guess at how many records there are.
+    pub records: usize,
+    /// Whether it is the start of a record whose end never came.
+    pub unfinished: bool,
+}
+
+/// A run of whole records.
+pub(crate) struct Section {
+    pub span: Range<usize>,
+    /// The line of the input on which it starts.
+    pub line: u64,
+    pub header: Option<Arc<str>>,
+    /// Whether the text came from another encoding, so that U+FFFD in it marks bytes that did not decode.
+    pub transcoded: bool,
+}
+
+/// Context variables, which expressions read as `$name`.
+pub type Variables = BTreeMap<String, String>;
+
+pub struct Input {
+    pub bytes: Box<dyn Read + Send>,
+    pub options: ReadOptions,
+}
+
+/// The cause of an I/O error by which an endless input says that it was told to stop, perhaps in mid-record.
+#[derive(Debug, thiserror::Error)]
+#[error("the input was stopped")]
+pub struct Stopped;
+
+#[derive(Clone, Debug)]
+pub struct ReadOptions {
+    /// Overrides the converter's.
+    pub encoding: Option<&'static Encoding>,
+    /// Hand records on as they arrive, without waiting for a full chunk.
+    pub live: bool,
+    pub chunk_bytes: usize,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self { encoding: None, live: false, chunk_bytes: 512 << 10 }
+    }
+}

@@ -1,0 +1,134 @@
+//! From a definition to a plan.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use geoingest_core::{FeatureType, did_you_mean};
+use geoingest_transform::{Cache, ExpressionError, ExpressionKind, Program, Scope};
+
+use super::order::needed_fields;
+use super::{Plan, Step, Variable};
+use crate::LoadError;
+use crate::definition::{Definition, Field, Written, located};
+use crate::validator::Checks;
+
+/// What a record format is given to build itself from.
+pub(crate) struct Planner<'d, 'n> {
+    pub definition: &'d Definition<'n>,
+    pub warnings: &'d mut Vec<LoadError>,
+    feature_type: &'d Arc<FeatureType>,
+    fields: Vec<&'d Field<'n>>,
+}
+
+impl<'d, 'n> Planner<'d, 'n> {
+    pub fn new(
+        definition: &'d Definition<'n>,
+        feature_type: &'d Arc<FeatureType>,
+        warnings: &'d mut Vec<LoadError>,
+    ) -> Result<Self, LoadError> {
+        Ok(Self { definition, warnings, feature_type, fields: needed_fields(definition, feature_type)? })
+    }
+
+    /// `source_of` says which of the format's extracted values is a field's `$0`, if the field asks for one.
+    pub fn compile(
+        &mut self,
+        mut source_of: impl FnMut(&Field<'n>, &mut Vec<LoadError>) -> Result<Option<usize>, LoadError>,
+    ) -> Result<Plan, LoadError> {
+        let definition = self.definition;
+        let indexes = self.fields.iter().enumerate().map(|(index, field)| (field.name.into(), index)).collect();
+        let mut names = Names { definition, indexes, variables: Vec::new(), pending: Vec::new(), warnings: Vec::new() };
+
+        let mut steps = Vec::new();
+        let mut on_record: Vec<&Written<'_>> = definition.user_data.iter().map(|(_, written)| written).collect();
+        on_record.extend(&definition.id);
+        let mut reads_whole_record = false;
+        for field in &self.fields {
+            let source = source_of(field, self.warnings)?;
+            let transform = field.transform.as_ref().map(|written| names.compile(written)).transpose()?;
+            if source.is_none() {
+                on_record.extend(&field.transform);
+                reads_whole_record |= transform.is_none();
+            }
+            steps.push(Step { field: field.name.into(), source, transform });
+        }
+        let id = definition.id.as_ref().map(|written| names.compile(written)).transpose()?;
+        let user_data = definition.user_data.iter().map(|(key, written)| Ok((key.clone(), names.compile(written)?)));
+        let user_data = user_data.collect::<Result<_, LoadError>>()?;
+        for written in &on_record {
+            written.expression.visit(&mut |part| reads_whole_record |= matches!(part.kind, ExpressionKind::Slot(0)));
+        }
+
+        self.warnings.append(&mut names.warnings);
+        let attributes = self.feature_type.attributes().iter().map(|attribute| {
+            let index = names.indexes.get(&attribute.name).copied().filter(|index| *index < steps.len());
+            if index.is_none() {
+                self.warnings.push(unfilled(&attribute.name, definition, self.feature_type));
+            }
+            (index, attribute.kind)
+        });
+        Ok(Plan {
+            attributes: attributes.collect(),
+            checks: Checks::new(&definition.validators, self.feature_type),
+            feature_type: Arc::clone(self.feature_type),
+            variables: names.variables,
+            on_record: on_record.into_iter().map(|written| written.expression.clone()).collect(),
+            steps,
+            id,
+            user_data,
+            reads_whole_record,
+        })
+    }
+}
+
+fn unfilled(attribute: &str, definition: &Definition<'_>, feature_type: &FeatureType) -> LoadError {
+    let message = format!("no field fills the attribute {attribute:?}, so it will be null");
+    let is_typo = |field: &&Field<'_>| {
+        !did_you_mean(field.name, [attribute]).is_empty() && feature_type.index_of(field.name).is_none()
+    };
+    match definition.fields.iter().find(is_typo) {
+        Some(field) => field.node.error(format!("{message}; should {:?} be named {attribute:?}?", field.name)),
+        None => definition.node.error(message),
+    }
+}
+
+/// Gives each `$name` its place: a field's own, or a new one for a context variable.
+struct Names<'d, 'n> {
+    definition: &'d Definition<'n>,
+    indexes: HashMap<String, usize>,
+    variables: Vec<Variable>,
+    pending: Vec<ExpressionError>,
+    warnings: Vec<LoadError>,
+}
+
+impl Names<'_, '_> {
+    fn compile(&mut self, Written { expression, node }: &Written<'_>) -> Result<Program, LoadError> {
+        expression.visit(&mut |part| {
+            if let ExpressionKind::Name(name) = &part.kind
+                && !self.indexes.contains_key(name)
+            {
+                let hint = did_you_mean(name, self.definition.fields.iter().map(|field| field.name));
+                let message = format!("no field or --var is named {name:?}, so it is null{hint}");
+                let if_unset = node.origin_within(part.span.clone()).error(message);
+                self.variables.push(Variable { name: name.clone(), if_unset });
+                self.indexes.insert(name.clone(), self.indexes.len());
+            }
+        });
+        let program = expression.compile(self).map_err(|error| located(node, error))?;
+        self.warnings.extend(self.pending.drain(..).map(|warning| located(node, warning)));
+        Ok(program)
+    }
+}
+
+impl Scope for Names<'_, '_> {
+    fn index_of(&mut self, name: &str) -> usize {
+        self.indexes[name]
+    }
+
+    fn cache(&self, _: &str) -> Option<Arc<Cache>> {
+        None
+    }
+
+    fn warn(&mut self, warning: ExpressionError) {
+        self.pending.push(warning);
+    }
+}

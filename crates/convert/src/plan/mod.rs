@@ -1,0 +1,126 @@
+//! A converter's fields, compiled once and run on each record.
+
+mod compile;
+mod order;
+
+use std::sync::Arc;
+
+use geoingest_core::text::describe;
+use geoingest_core::{AttributeType, FeatureType, RowError, Scratch, Value, ValueError, coerce};
+use geoingest_transform::{Expression, ExpressionKind, Program, Row};
+
+pub(crate) use self::compile::Planner;
+use crate::validator::Checks;
+use crate::{LoadError, Variables};
+
+pub(crate) struct Plan {
+    /// A row's named values are the results of these steps, and then the variables.
+    steps: Vec<Step>,
+    pub variables: Vec<Variable>,
+    /// The step that fills each attribute.
+    attributes: Vec<(Option<usize>, AttributeType)>,
+    id: Option<Program>,
+    user_data: Vec<(String, Program)>,
+    checks: Checks,
+    feature_type: Arc<FeatureType>,
+    /// The expressions that see the record's slots, and not a value extracted for their field.
+    pub on_record: Vec<Expression>,
+    /// Whether the record's `$0` is used. If not, a format need not make it.
+    pub reads_whole_record: bool,
+}
+
+struct Step {
+    field: String,
+    source: Option<usize>,
+    transform: Option<Program>,
+}
+
+pub(crate) struct Variable {
+    pub name: String,
+    /// It may be a misspelt field, which only the caller, who knows the variables, can tell.
+    pub if_unset: LoadError,
+}
+
+/// One record, as its format presents it.
+pub(crate) struct Record<'a, 'r> {
+    pub slots: &'r [Value<'a>],
+    /// What `lineNo()` gives.
+    pub line: u64,
+    pub variables: &'a Variables,
+    pub scratch: &'a Scratch,
+}
+
+pub(crate) struct Feature<'a> {
+    pub id: Option<&'a str>,
+    pub values: &'a [Value<'a>],
+    pub user_data: &'a [(&'a str, Value<'a>)],
+}
+
+impl Plan {
+    pub fn highest_slot(&self) -> usize {
+        let mut highest = 0;
+        for expression in &self.on_record {
+            expression.visit(&mut |part| {
+                if let ExpressionKind::Slot(slot) = part.kind {
+                    highest = highest.max(slot.try_into().unwrap_or_default());
+                }
+            });
+        }
+        highest
+    }
+
+    /// `extract` gives the format's extracted value of each number.
+    #[inline]
+    pub fn run<'a>(
+        &'a self,
+        record: &Record<'a, '_>,
+        extract: impl Fn(usize) -> Result<Value<'a>, ValueError>,
+    ) -> Result<Feature<'a>, RowError> {
+        let Record { slots, line, variables, scratch } = *record;
+        let named = scratch.arena.alloc_slice_fill_copy(self.steps.len() + self.variables.len(), Value::Null);
+        for (value, variable) in named[self.steps.len()..].iter_mut().zip(&self.variables) {
+            *value = variables.get(&variable.name).map_or(Value::Null, |text| Value::String(text));
+        }
+        for (index, step) in self.steps.iter().enumerate() {
+            let result = match (step.source, &step.transform) {
+                (None, Some(transform)) => transform.eval(&Row { slots, named, line, scratch }),
+                (None, None) => Ok(slots[0]),
+                (Some(source), None) => extract(source),
+                (Some(source), Some(transform)) => {
+                    extract(source).and_then(|value| transform.eval(&Row { slots: &[value], named, line, scratch }))
+                }
+            };
+            named[index] = result.map_err(|error| RowError::in_field(&step.field, error))?;
+        }
+
+        let values = scratch.arena.alloc_slice_fill_copy(self.attributes.len(), Value::Null);
+        for (value, &(step, kind)) in values.iter_mut().zip(&self.attributes) {
+            if let Some(step) = step {
+                let fitted = coerce(named[step], kind, scratch);
+                *value = fitted.map_err(|error| RowError::in_field(&self.steps[step].field, error))?;
+            }
+        }
+        self.checks.check(values, &self.feature_type)?;
+
+        let row = Row { slots, named, line, scratch };
+        let id = self.id.as_ref().map(|id| id.eval(&row).and_then(feature_id)).transpose();
+        let id = id.map_err(|error| RowError::in_field("id-field", error))?;
+        let user_data = if self.user_data.is_empty() { &[] } else { self.user_data(&row)? };
+        Ok(Feature { id, values, user_data })
+    }
+
+    fn user_data<'a>(&'a self, row: &Row<'a, '_>) -> Result<&'a [(&'a str, Value<'a>)], RowError> {
+        row.scratch.collect(self.user_data.iter().map(|(key, program)| {
+            Ok((key.as_str(), program.eval(row).map_err(|error| RowError::in_field(key, error))?))
+        }))
+    }
+}
+
+#[inline]
+fn feature_id(value: Value<'_>) -> Result<&str, ValueError> {
+    match value {
+        Value::String(id) if !id.is_empty() => Ok(id),
+        Value::String(_) | Value::Null => Err(ValueError::new("the id is empty")),
+        _ => Err(ValueError::new(format_args!("an id must be a String, not {}: use toString", describe(value)))),
+    }
+}

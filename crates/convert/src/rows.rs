@@ -1,0 +1,97 @@
+//! Gathering what becomes of a piece's records.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use geoingest_core::{BatchBuilder, Decoded, FeatureType, Origins, Place, ReadError, RowError, Scratch};
+
+use crate::Variables;
+use crate::format::{Piece, RecordFormat};
+use crate::plan::Feature;
+
+pub(crate) struct Rows<'v> {
+    pub variables: &'v Variables,
+    builder: BatchBuilder,
+    places: Vec<Place>,
+    rejected: Vec<(Place, RowError)>,
+    truncated_times: u64,
+    /// Where the current section starts in the piece.
+    base: usize,
+    headers: Vec<(usize, Arc<str>)>,
+    /// Records that are not spelled out in the piece. Their offsets go on from its end.
+    derived: Origins,
+    piece_length: usize,
+}
+
+impl<'v> Rows<'v> {
+    pub fn of_piece(
+        piece: Piece,
+        format: &dyn RecordFormat,
+        feature_type: &Arc<FeatureType>,
+        variables: &'v Variables,
+    ) -> Result<Decoded, ReadError> {
+        let mut rows = Self {
+            variables,
+            builder: BatchBuilder::new(Arc::clone(feature_type), piece.records),
+            places: Vec::with_capacity(piece.records),
+            rejected: Vec::new(),
+            truncated_times: 0,
+            base: 0,
+            headers: Vec::new(),
+            derived: Origins::default(),
+            piece_length: piece.bytes.len(),
+        };
+        for section in &piece.sections {
+            rows.base = section.span.start;
+            rows.set_header(0, section.header.clone());
+            if piece.unfinished {
+                let place = rows.place(section.line, 0..section.span.len());
+                rows.reject(place, RowError::new("the input was stopped before the end of this record"));
+            } else {
+                format.convert(section, &piece.bytes[section.span.clone()], &mut rows)?;
+            }
+        }
+        let mut origins = Origins { bytes: piece.bytes, binary: false, places: rows.places, headers: rows.headers };
+        origins.bytes.append(&mut rows.derived.bytes);
+        origins.headers.append(&mut rows.derived.headers);
+        let rejects = rows.rejected.into_iter().map(|(place, error)| origins.reject(&place, error)).collect();
+        Ok(Decoded { batch: rows.builder.finish(), origins, rejects, truncated_times: rows.truncated_times })
+    }
+
+    /// Sets the header of the records from this offset in the section on.
+    pub fn set_header(&mut self, offset: usize, header: Option<Arc<str>>) {
+        if header.is_some() || !self.headers.is_empty() {
+            self.headers.push((self.base + offset, header.unwrap_or_default()));
+        }
+    }
+
+    /// The place of a record at this span of the section.
+    #[inline]
+    pub fn place(&self, line: u64, span: Range<usize>) -> Place {
+        Place { line, span: self.base + span.start..self.base + span.end }
+    }
+
+    /// The place of a record that the format put together itself.
+    pub fn derived_place(&mut self, line: u64, record: &[u8], header: &Arc<str>) -> Place {
+        let start = self.piece_length + self.derived.bytes.len();
+        self.derived.bytes.extend_from_slice(record);
+        self.derived.headers.push((start, Arc::clone(header)));
+        Place { line, span: start..start + record.len() }
+    }
+
+    #[inline]
+    pub fn add(&mut self, place: Place, outcome: Result<Feature<'_>, RowError>, scratch: &Scratch) {
+        match outcome {
+            Ok(feature) => {
+                self.builder.push(feature.id, feature.values, feature.user_data);
+                self.places.push(place);
+                self.truncated_times += scratch.truncated_times();
+            }
+            Err(error) => self.reject(place, error),
+        }
+    }
+
+    pub fn reject(&mut self, place: Place, error: RowError) {
+        self.rejected.push((place, error));
+    }
+}

@@ -1,0 +1,128 @@
+//! Keeping count of one input's records, against its reject budget.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use geoingest_core::Refusal;
+
+use crate::reader::Converted;
+use crate::{Counts, IngestError, InputReport, Job, Status};
+
+/// How many of an input's records may be rejected.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Budget {
+    Records(u64),
+    Percent(f64),
+}
+
+impl FromStr for Budget {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let budget = match text.strip_suffix('%') {
+            Some(share) => share.parse().ok().filter(|share| (0.0..=100.0).contains(share)).map(Self::Percent),
+            None => text.parse().ok().map(Self::Records),
+        };
+        budget.ok_or("give a count such as 10, or a share such as 0.5%")
+    }
+}
+
+impl fmt::Display for Budget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Records(count) => write!(f, "{count}"),
+            Self::Percent(share) => write!(f, "{share}%"),
+        }
+    }
+}
+
+impl Budget {
+    /// A share can be judged only once the input is `whole`.
+    #[expect(clippy::cast_precision_loss, reason = "counts of records are far below 2^53")]
+    pub(crate) fn check(self, counts: Counts, whole: bool) -> Result<(), IngestError> {
+        let is_spent = match self {
+            Self::Records(most) => counts.rejected > most,
+            // The margin is for a share such as 0.7, which a float holds slightly short.
+            Self::Percent(share) => {
+                whole && counts.rejected as f64 * 100.0 > counts.read() as f64 * share * (1.0 + 1e-12)
+            }
+        };
+        if is_spent { Err(IngestError::OverBudget(self)) } else { Ok(()) }
+    }
+}
+
+pub(crate) struct Account {
+    pub job: Arc<Job>,
+    pub counts: Counts,
+    /// The rejects that are already in the log. An input that is tried again meets the same ones in the same order.
+    logged: u64,
+    /// Whether this is one stretch of an endless input, whose budget is not ours to judge.
+    is_stretch: bool,
+}
+
+impl Account {
+    pub fn new(job: &Arc<Job>) -> Self {
+        Self { job: Arc::clone(job), counts: Counts::default(), logged: 0, is_stretch: false }
+    }
+
+    pub fn of_stretch(job: &Arc<Job>) -> Self {
+        Self { is_stretch: true, ..Self::new(job) }
+    }
+
+    pub fn start_again(&mut self) {
+        self.counts = Counts::default();
+    }
+
+    /// Every row of the batch was written, but for those refused.
+    pub fn enter(&mut self, converted: &Converted, refusals: Vec<Refusal>) -> Result<(), IngestError> {
+        let Converted { provenance, decoded } = converted;
+        self.counts.written += (decoded.batch.len() - refusals.len()) as u64;
+        self.counts.truncated_times += decoded.truncated_times;
+
+        let origins = &decoded.origins;
+        let refused: Vec<_> =
+            refusals.into_iter().map(|Refusal { row, error }| origins.reject(&origins.places[row], error)).collect();
+        let mut rejects: Vec<_> = decoded.rejects.iter().chain(&refused).collect();
+        rejects.sort_by_key(|reject| reject.line);
+        for reject in rejects {
+            self.counts.rejected += 1;
+            if self.counts.rejected > self.logged {
+                self.job.rejects.write(provenance, reject)?;
+                self.logged += 1;
+            }
+        }
+        self.job.budget.filter(|_| !self.is_stretch).map_or(Ok(()), |budget| budget.check(self.counts, false))
+    }
+
+    /// Whether the input may be stored, now that it is whole.
+    pub fn close(&self) -> Result<(), IngestError> {
+        if self.is_stretch { Ok(()) } else { self.job.judge(self.counts) }
+    }
+
+    pub fn report(&self, input: &str, type_name: Option<&str>, outcome: Result<Status, IngestError>) -> InputReport {
+        let status = outcome.unwrap_or_else(Status::Failed);
+        let counts = match status {
+            Status::Stored => self.counts,
+            Status::Skipped(_) => Counts::default(),
+            Status::Failed(_) => {
+                // The failure is the news, whether or not its rejects reach the disk.
+                let _ = self.job.rejects.sync();
+                Counts { rejected: self.logged, ..Counts::default() }
+            }
+        };
+        InputReport { input: input.into(), type_name: type_name.map(Into::into), status, counts }
+    }
+}
+
+impl Job {
+    /// Whether a whole input with these counts is a success.
+    pub(crate) fn judge(&self, counts: Counts) -> Result<(), IngestError> {
+        match (counts.written, counts.rejected) {
+            // A GeoAvro file with no features still says what its type is.
+            (0, 0) if self.reader.converter().is_some() => Err(IngestError::NoRecords),
+            (0, 1..) => Err(IngestError::AllRejected),
+            _ => self.budget.map_or(Ok(()), |budget| budget.check(counts, true)),
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Storing queued loads in one commit, without letting one that fails take the others with it.
+
+use geoingest_store::DataStore;
+
+use super::queue::Waiting;
+use crate::transaction::{Transaction, until_not_overtaken};
+use crate::{IngestError, Status};
+
+type Outcome = Result<Status, IngestError>;
+
+pub(super) fn flush(store: &dyn DataStore, mut waiting: Vec<Waiting>) {
+    let outcomes = store_each(store, &mut waiting);
+    for (Waiting { load, reply }, outcome) in waiting.into_iter().zip(outcomes) {
+        // Whoever asked may have stopped waiting.
+        let _ = reply.send(load.account.report(&load.name, Some(load.feature_type.name()), outcome));
+    }
+}
+
+/// If the shared commit fails, each half is tried alone, so that one bad load costs few commits.
+fn store_each(store: &dyn DataStore, waiting: &mut [Waiting]) -> Vec<Outcome> {
+    match until_not_overtaken(|| store_together(store, waiting)) {
+        Ok(outcomes) => outcomes,
+        Err(error) if waiting.len() == 1 => vec![Err(error)],
+        Err(_) => {
+            let (first, second) = waiting.split_at_mut(waiting.len() / 2);
+            store_each(store, first).into_iter().chain(store_each(store, second)).collect()
+        }
+    }
+}
+
+fn store_together(store: &dyn DataStore, waiting: &mut [Waiting]) -> Result<Vec<Outcome>, IngestError> {
+    let first = &waiting[0].load;
+    let mut transaction = Transaction::begin(store, &first.feature_type, &first.account.job)?;
+    let mut outcomes = Vec::with_capacity(waiting.len());
+    for Waiting { load, .. } in waiting {
+        load.account.start_again();
+        outcomes.push(match transaction.admit(&load.feature_type, load.claim.as_mut(), &load.account.job) {
+            Ok(None) => {
+                transaction.target.pour(&load.parts, &mut *transaction.writer, &mut load.account)?;
+                transaction.include(load.claim.as_ref(), &load.account);
+                Ok(Status::Stored)
+            }
+            Ok(Some(receipt)) => Ok(Status::Skipped(receipt)),
+            Err(error) => Err(error),
+        });
+    }
+    transaction.commit()?;
+    Ok(outcomes)
+}

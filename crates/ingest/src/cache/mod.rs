@@ -1,0 +1,136 @@
+//! Cached writers, which let many small inputs share a commit.
+//!
+//! There is one for each store and type: a thread and a bounded `queue` of converted inputs. A `flush` opens one
+//! transaction, applies the queue, commits, and only then answers each input. No transaction stays open between flushes.
+
+mod flush;
+mod queue;
+
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use geoingest_core::FeatureType;
+use geoingest_store::DataStore;
+use moka::sync::Cache;
+
+use self::queue::{Next, Queue, Waiting};
+use crate::account::Account;
+use crate::reader::Converted;
+use crate::receipts::Claim;
+use crate::{Counts, IngestError, InputReport, Status};
+
+#[derive(Clone, Copy, Debug)]
+pub struct FlushPolicy {
+    /// Flush when this many records wait.
+    pub size: usize,
+    /// Flush when the oldest has waited this long.
+    pub interval: Duration,
+    /// Close a writer that has been given nothing for this long.
+    pub idle_timeout: Duration,
+}
+
+impl Default for FlushPolicy {
+    fn default() -> Self {
+        Self { size: 100_000, interval: Duration::from_secs(1), idle_timeout: Duration::from_mins(5) }
+    }
+}
+
+/// A converted input, or a stretch of an endless one.
+pub(crate) struct Load {
+    pub name: String,
+    pub feature_type: Arc<FeatureType>,
+    pub parts: Vec<Converted>,
+    pub claim: Option<Claim>,
+    pub account: Account,
+}
+
+/// The answer to a load, which comes only after its commit.
+pub(crate) struct Ticket {
+    name: String,
+    answer: Receiver<InputReport>,
+}
+
+impl Ticket {
+    pub fn wait(self) -> InputReport {
+        self.answer.recv().unwrap_or_else(|_| InputReport {
+            input: self.name,
+            type_name: None,
+            status: Status::Failed(IngestError::WriterStopped),
+            counts: Counts::default(),
+        })
+    }
+}
+
+/// By store location and type name.
+type Writers = Cache<(String, String), Arc<Queue>>;
+
+pub struct WriterCache {
+    writers: Arc<Writers>,
+    policy: FlushPolicy,
+}
+
+impl WriterCache {
+    pub fn new(policy: FlushPolicy) -> Self {
+        let close = |_, queue: Arc<Queue>, _| queue.close();
+        let writers = Cache::builder().time_to_idle(policy.idle_timeout).eviction_listener(close).build();
+        Self { writers: Arc::new(writers), policy }
+    }
+
+    /// How many writers are open.
+    pub fn open_writers(&self) -> usize {
+        self.writers.iter().count()
+    }
+
+    /// Queues a load, waiting while its writer's queue is full.
+    pub(crate) fn submit(&self, store: &Arc<dyn DataStore>, load: Load) -> Ticket {
+        let key = (store.location().to_owned(), load.feature_type.name().to_owned());
+        let (reply, answer) = sync_channel(1);
+        let ticket = Ticket { name: load.name.clone(), answer };
+        let mut waiting = Box::new(Waiting { load, reply });
+        // A writer may close between being found and being given the load.
+        while let Some(refused) = self.writers.get_with_by_ref(&key, || self.start_writer(store)).push(waiting) {
+            self.writers.invalidate(&key);
+            waiting = refused;
+        }
+        ticket
+    }
+
+    /// Tells every writer to flush what it has now.
+    pub(crate) fn flush(&self) {
+        self.writers.iter().for_each(|(_, queue)| queue.hurry());
+    }
+
+    fn start_writer(&self, store: &Arc<dyn DataStore>) -> Arc<Queue> {
+        let queue = Arc::new(Queue::new(self.policy));
+        let (own, store, writers) = (Arc::clone(&queue), Arc::clone(store), Arc::downgrade(&self.writers));
+        std::thread::spawn(move || run_writer(&own, &*store, &writers));
+        queue
+    }
+}
+
+impl Drop for WriterCache {
+    fn drop(&mut self) {
+        self.writers.iter().for_each(|(_, queue)| queue.close());
+    }
+}
+
+fn run_writer(queue: &Queue, store: &dyn DataStore, writers: &Weak<Writers>) {
+    /// If the thread panics, those who wait must hear of it.
+    struct AbandonOnExit<'a>(&'a Queue);
+    impl Drop for AbandonOnExit<'_> {
+        fn drop(&mut self) {
+            self.0.abandon();
+        }
+    }
+
+    let _guard = AbandonOnExit(queue);
+    loop {
+        match queue.next() {
+            Next::Flush(waiting) => flush::flush(store, waiting),
+            // The cache evicts only when it is used, which an idle one is not.
+            Next::Idle => writers.upgrade().iter().for_each(|writers| writers.run_pending_tasks()),
+            Next::Closed => return,
+        }
+    }
+}

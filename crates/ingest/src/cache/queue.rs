@@ -1,0 +1,111 @@
+//! The loads that wait for one writer, and when they are due.
+
+use std::sync::mpsc::SyncSender;
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Instant;
+
+use super::{FlushPolicy, Load};
+use crate::InputReport;
+use crate::input::lock;
+
+/// Bounds the queue's memory whatever the size of its records.
+const MOST_BYTES: usize = 32 << 20;
+
+pub(super) struct Waiting {
+    pub load: Load,
+    pub reply: SyncSender<InputReport>,
+}
+
+pub(super) enum Next {
+    Flush(Vec<Waiting>),
+    Idle,
+    Closed,
+}
+
+pub(super) struct Queue {
+    policy: FlushPolicy,
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    waiting: Vec<Waiting>,
+    records: usize,
+    bytes: usize,
+    oldest: Option<Instant>,
+    hurried: bool,
+    closed: bool,
+}
+
+impl Queue {
+    pub fn new(policy: FlushPolicy) -> Self {
+        Self { policy, state: Mutex::default(), changed: Condvar::new() }
+    }
+
+    fn is_full(&self, state: &State) -> bool {
+        !state.waiting.is_empty() && (state.records >= self.policy.size || state.bytes >= MOST_BYTES)
+    }
+
+    /// Waits for room. A closed queue gives the load back.
+    pub fn push(&self, waiting: Box<Waiting>) -> Option<Box<Waiting>> {
+        let state = self.changed.wait_while(lock(&self.state), |state| self.is_full(state) && !state.closed);
+        let mut state = state.unwrap_or_else(PoisonError::into_inner);
+        if state.closed {
+            return Some(waiting);
+        }
+        for part in &waiting.load.parts {
+            // However few its rows, a batch has buffers for each column.
+            let columns = part.decoded.batch.feature_type().attributes().len() + 3;
+            state.bytes += part.decoded.origins.bytes.len() + 128 * columns;
+            state.records += part.decoded.batch.len() + part.decoded.rejects.len();
+        }
+        state.waiting.push(*waiting);
+        state.oldest.get_or_insert_with(Instant::now);
+        if state.waiting.len() == 1 || self.is_full(&state) {
+            self.changed.notify_all();
+        }
+        None
+    }
+
+    /// Waits until there is something for the writer to do.
+    pub fn next(&self) -> Next {
+        let idle_since = Instant::now();
+        let mut state = lock(&self.state);
+        loop {
+            let left = match state.oldest {
+                None if state.closed => return Next::Closed,
+                None => self.policy.idle_timeout.saturating_sub(idle_since.elapsed()),
+                Some(_) if state.closed || state.hurried || self.is_full(&state) => break,
+                Some(oldest) => self.policy.interval.saturating_sub(oldest.elapsed()),
+            };
+            if left.is_zero() {
+                break;
+            }
+            state = self.changed.wait_timeout(state, left).unwrap_or_else(PoisonError::into_inner).0;
+        }
+        let emptied = State { closed: state.closed, ..State::default() };
+        let waiting = std::mem::replace(&mut *state, emptied).waiting;
+        self.changed.notify_all();
+        if waiting.is_empty() { Next::Idle } else { Next::Flush(waiting) }
+    }
+
+    pub fn hurry(&self) {
+        self.update(|state| state.hurried = !state.waiting.is_empty());
+    }
+
+    /// What waits is still flushed.
+    pub fn close(&self) {
+        self.update(|state| state.closed = true);
+    }
+
+    /// Drops what waits, unanswered.
+    pub fn abandon(&self) {
+        self.update(|state| *state = State { closed: true, ..State::default() });
+    }
+
+    fn update(&self, change: impl FnOnce(&mut State)) {
+        change(&mut lock(&self.state));
+        self.changed.notify_all();
+    }
+}

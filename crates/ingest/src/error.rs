@@ -1,0 +1,89 @@
+//! Why an input or an output failed.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use geoingest_core::{Difference, ReadError, SinkError};
+use geoingest_store::StoreError;
+
+use crate::Budget;
+
+#[derive(Debug, thiserror::Error)]
+pub enum IngestError {
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("{0}")]
+    Sink(SinkError),
+    #[error("cannot write {}: {cause}", path.display())]
+    Write { path: PathBuf, cause: io::Error },
+    #[error("{} already exists: add --overwrite to replace it", .0.display())]
+    OutputExists(PathBuf),
+    #[error("it holds no records: check the file, and the converter's type, skip-lines or feature-path")]
+    NoRecords,
+    #[error("every record was rejected")]
+    AllRejected,
+    #[error("it has more rejects than the {0} allowed")]
+    OverBudget(Budget),
+    #[error("the file changed while it was being read: load it again once it is complete")]
+    ChangedWhileRead,
+    #[error(
+        "its type differs from the stored type {type_name:?}:{}\n\
+         Load it under another name with --feature-name, or into another --store",
+        indented(differences)
+    )]
+    TypeDiffers { type_name: String, differences: Vec<Difference> },
+    #[error("its type differs from that of the features before it:{}", indented(.0))]
+    MixedTypes(Vec<Difference>),
+    #[error(
+        "this file was loaded at {loaded_at} by another converter, or by this one before it changed. \
+         --force loads it again, beside the features that are there; --from-rejects loads only what was rejected"
+    )]
+    ConverterChanged { loaded_at: String },
+    #[error(
+        "a file at this path, with other content, was loaded at {loaded_at}, and its features may be repeated here. \
+         If all of these are new, add --mode append"
+    )]
+    ContentChanged { loaded_at: String },
+    #[error("features have visibility labels, which {0} cannot carry: write GeoAvro, which keeps them")]
+    Labelled(&'static str),
+    #[error("feature {id:?} cannot be written: {reason}")]
+    Unwritable { id: String, reason: String },
+    #[error("its writer stopped before it answered")]
+    WriterStopped,
+}
+
+impl IngestError {
+    /// Keeps a store's own error, or one of ours, recognisable.
+    pub(crate) fn from_sink(cause: SinkError) -> Self {
+        match cause.downcast() {
+            Ok(own) => *own,
+            Err(cause) => cause.downcast().map_or_else(Self::Sink, |store| Self::Store(*store)),
+        }
+    }
+
+    pub(crate) fn writing(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Write { path: path.into(), cause }
+    }
+
+    pub(crate) fn is_overtaken(&self) -> bool {
+        matches!(self, Self::Store(StoreError::Overtaken { .. }))
+    }
+
+    /// Whether whoever was reading our output has gone, as `head` does.
+    pub fn is_broken_pipe(&self) -> bool {
+        let Self::Sink(cause) = self else { return false };
+        cause.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+    }
+}
+
+impl From<io::Error> for IngestError {
+    fn from(cause: io::Error) -> Self {
+        Self::Read(cause.into())
+    }
+}
+
+fn indented(differences: &[Difference]) -> String {
+    differences.iter().flat_map(|difference| ["\n  ".into(), difference.to_string()]).collect()
+}

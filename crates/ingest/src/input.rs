@@ -1,0 +1,152 @@
+//! Where bytes come from: a file, which earns a receipt, or a stream, which can be read only once.
+
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
+
+use crate::{IngestError, Observer};
+
+type Bytes = Box<dyn Read + Send>;
+
+pub struct Input {
+    /// As the user gave it.
+    pub name: String,
+    source: Source,
+}
+
+enum Source {
+    File { path: PathBuf, length: u64 },
+    Stream(Mutex<Option<Bytes>>),
+}
+
+impl Input {
+    /// A path that is not a regular file, such as a named pipe, is a stream.
+    pub fn file(path: &Path, metadata: &Metadata) -> io::Result<Self> {
+        let name = path.display().to_string();
+        if !metadata.is_file() {
+            return Ok(Self::stream(name, Box::new(File::open(path)?)));
+        }
+        // A link is not followed: `latest.csv` is one feed, whichever file it points to today.
+        let absolute = std::path::absolute(path)?;
+        let has_detour = absolute.components().any(|part| part == std::path::Component::ParentDir);
+        let path = match (absolute.parent(), absolute.file_name()) {
+            (Some(folder), Some(file_name)) if has_detour => folder.canonicalize()?.join(file_name),
+            _ => absolute,
+        };
+        Ok(Self { name, source: Source::File { path, length: metadata.len() } })
+    }
+
+    pub fn stream(name: String, bytes: Bytes) -> Self {
+        Self { name, source: Source::Stream(Mutex::new(Some(bytes))) }
+    }
+
+    /// Puts a reader in front of a stream.
+    pub fn wrap_stream(&mut self, wrap: impl FnOnce(Bytes) -> io::Result<Bytes>) -> io::Result<()> {
+        if let Source::Stream(stream) = &self.source {
+            let mut stream = lock(stream);
+            *stream = stream.take().map(wrap).transpose()?;
+        }
+        Ok(())
+    }
+
+    /// A file's absolute path.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.source {
+            Source::File { path, .. } => Some(path),
+            Source::Stream(_) => None,
+        }
+    }
+
+    /// A file's length in bytes.
+    pub fn length(&self) -> Option<u64> {
+        match &self.source {
+            Source::File { length, .. } => Some(*length),
+            Source::Stream(_) => None,
+        }
+    }
+
+    pub(crate) fn open(&self, observer: &Arc<dyn Observer>) -> io::Result<(Bytes, Option<HashedFile>)> {
+        let (bytes, file): (Bytes, _) = match &self.source {
+            Source::File { path, .. } => {
+                let file = HashedFile::open(path)?;
+                (Box::new(file.clone()), Some(file))
+            }
+            Source::Stream(stream) => {
+                (lock(stream).take().ok_or_else(|| io::Error::other("it cannot be read again"))?, None)
+            }
+        };
+        Ok((Box::new(Observed { bytes, observer: Arc::clone(observer) }), file))
+    }
+}
+
+/// For data that is whole between any two statements, so that another thread's panic cannot have spoilt it.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Observed {
+    bytes: Bytes,
+    observer: Arc<dyn Observer>,
+}
+
+impl Read for Observed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.bytes.read(buffer).inspect(|count| self.observer.bytes_read(*count as u64))
+    }
+}
+
+/// What identifies a file's content.
+#[derive(Clone)]
+pub(crate) struct Digest {
+    pub bytes: u64,
+    pub hash: String,
+}
+
+/// A file that is hashed as it is read, so that its receipt describes the very bytes that were loaded.
+#[derive(Clone)]
+pub(crate) struct HashedFile(Arc<Mutex<Hashing>>);
+
+struct Hashing {
+    file: File,
+    hasher: blake3::Hasher,
+    opened_as: (u64, SystemTime),
+}
+
+fn length_and_time(file: &File) -> io::Result<(u64, SystemTime)> {
+    let metadata = file.metadata()?;
+    Ok((metadata.len(), metadata.modified()?))
+}
+
+impl HashedFile {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        Ok(Self(Arc::new(Mutex::new(Hashing {
+            opened_as: length_and_time(&file)?,
+            file,
+            hasher: blake3::Hasher::new(),
+        }))))
+    }
+
+    /// Reads whatever is left.
+    pub fn finish(self) -> Result<Digest, IngestError> {
+        let Hashing { file, hasher, opened_as } = &mut *lock(&self.0);
+        if hasher.count() < opened_as.0 {
+            hasher.update_reader(&*file)?;
+        }
+        if length_and_time(file)? != *opened_as {
+            return Err(IngestError::ChangedWhileRead);
+        }
+        Ok(Digest { bytes: hasher.count(), hash: hasher.finalize().to_hex().to_string() })
+    }
+}
+
+impl Read for HashedFile {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let hashing = &mut *lock(&self.0);
+        let count = hashing.file.read(buffer)?;
+        hashing.hasher.update(&buffer[..count]);
+        Ok(count)
+    }
+}

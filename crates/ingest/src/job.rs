@@ -1,0 +1,40 @@
+//! The settings that the inputs of one run share.
+
+use std::sync::Arc;
+
+use crate::{Budget, Reader, RejectLog};
+
+pub struct Job {
+    pub reader: Reader,
+    /// Applies to each input. With none, an input fails only if every record is rejected.
+    pub budget: Option<Budget>,
+    pub rejects: RejectLog,
+    pub write: WriteOptions,
+    /// How many threads convert.
+    pub threads: usize,
+    pub observer: Arc<dyn Observer>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WriteOptions {
+    /// Giving one says that new content at a known path is expected.
+    pub mode: Option<WriteMode>,
+    /// Load whatever the receipts say.
+    pub force: bool,
+    /// Do everything but commit.
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WriteMode {
+    Append,
+}
+
+/// Hears of progress, from any thread.
+pub trait Observer: Send + Sync {
+    fn bytes_read(&self, _count: u64) {}
+    fn features_written(&self, _count: u64) {}
+    fn waiting_for(&self, _store: &str) {}
+}
+
+impl Observer for () {}

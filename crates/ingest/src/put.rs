@@ -1,0 +1,131 @@
+//! Loading inputs into a store, each whole or not at all.
+
+use std::sync::Arc;
+
+use geoingest_store::DataStore;
+
+use crate::account::Account;
+use crate::cache::{Load, Ticket};
+use crate::input::HashedFile;
+use crate::parallel::in_order;
+use crate::reader::Opened;
+use crate::receipts::Claim;
+use crate::transaction::{Transaction, until_not_overtaken};
+use crate::{IngestError, Input, InputReport, Job, Status, WriterCache};
+
+/// A file up to this size is converted whole, and shares a commit with its neighbours.
+const SMALL_FILE_BYTES: u64 = 1 << 20;
+/// Unless it turns out to be compressed, and to hold more than this.
+const SMALL_CONTENT_BYTES: usize = 4 << 20;
+
+/// Loads the inputs in order, and reports on each. One that fails does not stop the others.
+pub fn put(inputs: Vec<Input>, job: &Arc<Job>, store: &Arc<dyn DataStore>, cache: &WriterCache) -> Vec<InputReport> {
+    let mut reports = Vec::with_capacity(inputs.len());
+    let mut pending = Vec::new();
+    let settle = |pending: &mut Vec<Pending>, reports: &mut Vec<InputReport>| {
+        cache.flush();
+        reports.extend(pending.drain(..).map(|pending| match pending {
+            Pending::Queued(ticket) => ticket.wait(),
+            Pending::Failed(report) => report,
+        }));
+    };
+
+    let own_job = Arc::clone(job);
+    let prepare_all = move |group: Vec<Input>| Ok(group.into_iter().map(|input| prepare(input, &own_job)).collect());
+    let groups = in_order(groups(inputs).into_iter().map(Ok::<_, ()>), job.threads, prepare_all);
+    for prepared in groups.flatten().flat_map(Vec::into_iter) {
+        match prepared {
+            Prepared::Small(load) => pending.push(Pending::Queued(cache.submit(store, *load))),
+            Prepared::Failed(report) => pending.push(Pending::Failed(report)),
+            Prepared::Large(input) => {
+                settle(&mut pending, &mut reports);
+                reports.push(put_alone(&input, job, &**store));
+            }
+        }
+    }
+    settle(&mut pending, &mut reports);
+    reports
+}
+
+enum Prepared {
+    Small(Box<Load>),
+    Large(Input),
+    Failed(InputReport),
+}
+
+enum Pending {
+    Queued(Ticket),
+    Failed(InputReport),
+}
+
+/// Handing one small file to a thread costs about as much as converting it, so threads take several.
+fn groups(inputs: Vec<Input>) -> Vec<Vec<Input>> {
+    const GROUP_BYTES: u64 = 64 << 10;
+    let mut groups: Vec<Vec<Input>> = Vec::new();
+    let mut bytes = 0;
+    for input in inputs {
+        bytes += input.length().unwrap_or_default().max(1024);
+        match groups.last_mut() {
+            Some(group) if bytes <= GROUP_BYTES => group.push(input),
+            _ => {
+                bytes = input.length().unwrap_or_default();
+                groups.push(vec![input]);
+            }
+        }
+    }
+    groups
+}
+
+fn prepare(input: Input, job: &Arc<Job>) -> Prepared {
+    if input.length().is_none_or(|length| length > SMALL_FILE_BYTES) {
+        return Prepared::Large(input);
+    }
+    match convert_whole(&input, job) {
+        Ok(Some(load)) => Prepared::Small(Box::new(load)),
+        Ok(None) => Prepared::Large(input),
+        Err(error) => Prepared::Failed(Account::new(job).report(&input.name, None, Err(error))),
+    }
+}
+
+/// `None` if the input is not so small after all.
+fn convert_whole(input: &Input, job: &Arc<Job>) -> Result<Option<Load>, IngestError> {
+    let Opened { feature_type, parts, file } = job.reader.open(input, &job.observer)?;
+    let (mut converted, mut bytes) = (Vec::new(), 0);
+    for part in parts {
+        let part = part?.convert()?;
+        bytes += part.decoded.origins.bytes.len();
+        if bytes > SMALL_CONTENT_BYTES {
+            return Ok(None);
+        }
+        converted.push(part);
+    }
+    let claim = with_digest(Claim::of(input, job), file)?;
+    Ok(Some(Load { name: input.name.clone(), feature_type, parts: converted, claim, account: Account::new(job) }))
+}
+
+fn with_digest(mut claim: Option<Claim>, file: Option<HashedFile>) -> Result<Option<Claim>, IngestError> {
+    if let (Some(claim), Some(file)) = (&mut claim, file) {
+        claim.digest = Some(file.finish()?);
+    }
+    Ok(claim)
+}
+
+/// Streams an input through a transaction of its own.
+fn put_alone(input: &Input, job: &Arc<Job>, store: &dyn DataStore) -> InputReport {
+    let mut account = Account::new(job);
+    let mut type_name = None;
+    let outcome = until_not_overtaken(|| {
+        account.start_again();
+        let Opened { feature_type, parts, file } = job.reader.open(input, &job.observer)?;
+        type_name = Some(feature_type.name().to_owned());
+        let mut transaction = Transaction::begin(store, &feature_type, job)?;
+        let mut claim = Claim::of(input, job);
+        if let Some(receipt) = transaction.admit(&feature_type, claim.as_mut(), job)? {
+            return Ok(Status::Skipped(receipt));
+        }
+        transaction.target.pump(parts, &mut *transaction.writer, &mut account)?;
+        transaction.include(with_digest(claim, file)?.as_ref(), &account);
+        transaction.commit().map(|()| Status::Stored)
+    });
+    account.report(&input.name, type_name.as_deref(), outcome)
+}

@@ -1,0 +1,149 @@
+//! Opening an input as chunks of features, by a converter or as GeoAvro.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use geoingest_avro::GeoAvroReader;
+use geoingest_convert::{Converter, ReadOptions, Variables};
+use geoingest_core::{Chunk, Chunks, Decoded, FeatureType, ReadError, Record, Reject};
+
+use crate::input::HashedFile;
+use crate::rejects::RejectedRuns;
+use crate::{IngestError, Input, Observer};
+
+/// The variable that holds a file's path.
+pub const INPUT_FILE_PATH: &str = "inputFilePath";
+
+#[derive(Clone)]
+pub struct Reader {
+    pub decoder: Decoder,
+    pub variables: Variables,
+    pub options: ReadOptions,
+    /// Whether each input is a rejects file, whose records are to be converted again.
+    pub from_rejects: bool,
+}
+
+#[derive(Clone)]
+pub enum Decoder {
+    Converter(Arc<Converter>),
+    GeoAvro { new_ids: bool, feature_name: Option<String> },
+}
+
+/// What a rejects file says of where some records came from.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Provenance {
+    pub input: String,
+    pub variables: Variables,
+}
+
+pub(crate) struct Part {
+    pub provenance: Arc<Provenance>,
+    pub chunk: Chunk,
+}
+
+pub(crate) type Parts = Box<dyn Iterator<Item = Result<Part, IngestError>> + Send>;
+
+/// A part once it is decoded.
+pub(crate) struct Converted {
+    pub provenance: Arc<Provenance>,
+    pub decoded: Decoded,
+}
+
+impl Part {
+    pub fn convert(self) -> Result<Converted, IngestError> {
+        Ok(Converted { decoded: (self.chunk)()?, provenance: self.provenance })
+    }
+}
+
+pub(crate) struct Opened {
+    pub feature_type: Arc<FeatureType>,
+    pub parts: Parts,
+    pub file: Option<HashedFile>,
+}
+
+impl Reader {
+    pub fn new(decoder: Decoder) -> Self {
+        Self { decoder, variables: Variables::new(), options: ReadOptions::default(), from_rejects: false }
+    }
+
+    pub fn converter(&self) -> Option<&Converter> {
+        match &self.decoder {
+            Decoder::Converter(converter) => Some(converter),
+            Decoder::GeoAvro { .. } => None,
+        }
+    }
+
+    pub(crate) fn variables_for(&self, input: &Input) -> Variables {
+        let path = input.path().map(|path| (INPUT_FILE_PATH.into(), path.display().to_string()));
+        path.into_iter().chain(self.variables.clone()).collect()
+    }
+
+    pub(crate) fn open(&self, input: &Input, observer: &Arc<dyn Observer>) -> Result<Opened, IngestError> {
+        let (bytes, file) = input.open(observer)?;
+        let (mut feature_type, parts) =
+            if self.from_rejects { self.read_rejects(bytes)? } else { self.read(input, bytes)? };
+        if let Decoder::GeoAvro { feature_name: Some(name), .. } = &self.decoder {
+            feature_type =
+                Arc::new(feature_type.renamed(name).map_err(|error| ReadError::Malformed(error.to_string()))?);
+        }
+        Ok(Opened { feature_type, parts, file })
+    }
+
+    fn read(&self, input: &Input, bytes: Box<dyn Read + Send>) -> Result<(Arc<FeatureType>, Parts), IngestError> {
+        let variables = self.variables_for(input);
+        let (feature_type, chunks): (_, Chunks) = match &self.decoder {
+            Decoder::Converter(converter) => {
+                let mut options = self.options.clone();
+                // A small file needs no large buffer. The extra byte lets the first read find the end.
+                let whole = input.length().and_then(|length| usize::try_from(length + 1).ok());
+                options.chunk_bytes = options.chunk_bytes.min(whole.unwrap_or(usize::MAX).max(4096));
+                let chunks = converter.read(geoingest_convert::Input { bytes, options }, variables.clone())?;
+                (Arc::clone(converter.feature_type()), chunks)
+            }
+            Decoder::GeoAvro { new_ids, .. } => {
+                let file = GeoAvroReader::open(bytes)?;
+                (Arc::clone(file.feature_type()), file.chunks(*new_ids))
+            }
+        };
+        let provenance = Arc::new(Provenance { input: input.name.clone(), variables });
+        Ok((
+            feature_type,
+            Box::new(chunks.map(move |chunk| Ok(Part { provenance: Arc::clone(&provenance), chunk: chunk? }))),
+        ))
+    }
+
+    fn read_rejects(&self, bytes: Box<dyn Read + Send>) -> Result<(Arc<FeatureType>, Parts), IngestError> {
+        let mut runs = RejectedRuns::new(bytes).peekable();
+        let feature_type = match (&self.decoder, runs.peek()) {
+            (Decoder::Converter(converter), _) => Arc::clone(converter.feature_type()),
+            (Decoder::GeoAvro { .. }, Some(Ok((_, rejects)))) => {
+                Arc::clone(replay_again(rejects[..1].to_vec(), false)?.batch.feature_type())
+            }
+            _ => return Err(runs.next().and_then(Result::err).map_or(IngestError::NoRecords, Into::into)),
+        };
+        let reader = self.clone();
+        let parts = runs.map(move |run| {
+            let (mut provenance, rejects) = run?;
+            provenance.variables.extend(reader.variables.clone());
+            let chunk: Chunk = match reader.decoder {
+                Decoder::Converter(ref converter) => {
+                    converter.read_again(rejects, &reader.options, provenance.variables.clone())
+                }
+                Decoder::GeoAvro { new_ids, .. } => Box::new(move || replay_again(rejects, new_ids)),
+            };
+            Ok(Part { provenance: Arc::new(provenance), chunk })
+        });
+        Ok((feature_type, Box::new(parts)))
+    }
+}
+
+fn replay_again(rejects: Vec<Reject>, new_ids: bool) -> Result<Decoded, ReadError> {
+    let not_geoavro =
+        || ReadError::Malformed("these rejects are not from GeoAvro: give their converter with -C".into());
+    let header = rejects.first().and_then(|reject| reject.header.clone()).ok_or_else(not_geoavro)?;
+    let records = rejects.into_iter().map(|reject| match reject.record {
+        Record::Binary(datum) => Ok((reject.line, datum)),
+        Record::Text(_) => Err(not_geoavro()),
+    });
+    geoingest_avro::decode_again(&header, records.collect::<Result<_, _>>()?, new_ids)
+}

@@ -1,0 +1,101 @@
+//! Where a run's rejects go.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use geoingest_core::{Reject, date};
+
+use super::reasons::Reasons;
+use super::{Reason, line};
+use crate::IngestError;
+use crate::input::lock;
+use crate::output::sync_folder_of;
+use crate::reader::Provenance;
+
+/// The file is made only when there is a reject.
+pub struct RejectLog {
+    path: Option<PathBuf>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    file: Option<BufWriter<File>>,
+    unsynced: bool,
+    reasons: Reasons,
+}
+
+impl RejectLog {
+    /// A file that exists is added to, since its records may be kept nowhere else. With no path, rejects are only counted.
+    pub fn at(path: Option<PathBuf>) -> Self {
+        Self { path, state: Mutex::default() }
+    }
+
+    /// A new file in the folder `NAME.rejects`.
+    pub fn beside(name: &Path) -> Self {
+        let mut folder = name.components().as_path().as_os_str().to_owned();
+        folder.push(".rejects");
+        let time = date::iso(date::now()).replace([':', '-'], "");
+        Self::at(Some(Path::new(&folder).join(format!("{time}-{}.jsonl", std::process::id()))))
+    }
+
+    /// The file, if anything was written to it.
+    pub fn written_path(&self) -> Option<&Path> {
+        self.path.as_deref().filter(|_| lock(&self.state).file.is_some())
+    }
+
+    pub fn reasons(&self) -> Vec<Reason> {
+        lock(&self.state).reasons.commonest_first()
+    }
+
+    pub(crate) fn write(&self, provenance: &Provenance, reject: &Reject) -> Result<(), IngestError> {
+        let state = &mut *lock(&self.state);
+        state.reasons.count(&provenance.input, reject);
+        let Some(path) = &self.path else { return Ok(()) };
+        let file = match &mut state.file {
+            Some(file) => file,
+            unopened => {
+                unopened.insert(BufWriter::with_capacity(64 << 10, open(path).map_err(IngestError::writing(path))?))
+            }
+        };
+        state.unsynced = true;
+        // One write a line, so that runs which share the file do not cut into each other's lines.
+        let mut text = Vec::new();
+        line::write(provenance, reject, &mut text)
+            .and_then(|()| file.write_all(&text))
+            .map_err(IngestError::writing(path))
+    }
+
+    /// Makes the rejects durable. A commit must not come first, or a crash could lose them.
+    pub(crate) fn sync(&self) -> Result<(), IngestError> {
+        let state = &mut *lock(&self.state);
+        if let (Some(path), Some(file), true) = (&self.path, &mut state.file, state.unsynced) {
+            let sync = |file: &File| if file.metadata()?.is_file() { file.sync_data() } else { Ok(()) };
+            file.flush().and_then(|()| sync(file.get_ref())).map_err(IngestError::writing(path))?;
+            state.unsynced = false;
+        }
+        Ok(())
+    }
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    if let Some(folder) = path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.exists()) {
+        fs::create_dir_all(folder)?;
+        sync_folder_of(folder)?;
+    }
+    let mut file = OpenOptions::new().create(true).read(true).append(true).open(path)?;
+    let metadata = file.metadata()?;
+    if metadata.is_file() {
+        sync_folder_of(path)?;
+        // A run that was killed may have left half a line.
+        let mut last = [b'\n'];
+        file.read_at(&mut last, metadata.len().saturating_sub(1))?;
+        if last != [b'\n'] {
+            file.write_all(b"\n")?;
+        }
+    }
+    Ok(file)
+}
