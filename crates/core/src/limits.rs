@@ -10,3 +10,5 @@ pub const ATTRIBUTES: usize = 1_900;
 pub const AVRO_BLOCK_BYTES: usize = 256 << 20;
 /// The most records in an Avro block. A record of a few bytes takes far more than that in a batch.
 pub const AVRO_BLOCK_RECORDS: usize = 1 << 24;
+/// The most partitions of the file store that one commit may write to.
+pub const PARTITIONS: usize = 100_000;

@@ -6,6 +6,8 @@
 mod avro;
 mod delimited;
 mod geojson;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod stream;
 
 use std::io::Write;
@@ -30,6 +32,13 @@ pub const FORMATS: &[Format] = &[
         extensions: geojson::LINE_EXTENSIONS,
         carries_labels: false,
         open: geojson::open_lines,
+    },
+    #[cfg(feature = "parquet")]
+    Format {
+        names: &["parquet", "geoparquet"],
+        extensions: &["parquet", "geoparquet"],
+        carries_labels: true,
+        open: parquet::open,
     },
 ];
 

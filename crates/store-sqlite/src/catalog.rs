@@ -191,6 +191,15 @@ pub(crate) fn receipts(connection: &Connection, type_name: &str, file_name: &str
     texts(connection, sql, [type_name, file_name])?.iter().map(|json| Ok(serde_json::from_str(json)?)).collect()
 }
 
+/// A GeoPackage that only other programs have written has no table of receipts.
+pub(crate) fn history(connection: &Connection, type_name: &str) -> Result<Vec<Receipt>, Fault> {
+    if !connection.table_exists(None, "gpkgext_geoingest_receipts")? {
+        return Ok(Vec::new());
+    }
+    let sql = "SELECT receipt FROM gpkgext_geoingest_receipts WHERE type_name = ? ORDER BY id";
+    texts(connection, sql, [type_name])?.iter().map(|json| Ok(serde_json::from_str(json)?)).collect()
+}
+
 pub(crate) fn add_receipts(connection: &Connection, type_name: &str, receipts: &[Receipt]) -> Result<(), Fault> {
     let sql = "INSERT INTO gpkgext_geoingest_receipts (type_name, file_name, receipt) VALUES (?, ?, ?)";
     let mut insert = connection.prepare(sql)?;

@@ -22,7 +22,7 @@ use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 
 use geoingest_core::FeatureType;
-use geoingest_store::{DataStore, FeatureWriter, Scan, StoreError};
+use geoingest_store::{DataStore, FeatureWriter, Receipt, Scan, StoreError};
 
 use fault::Fault;
 
@@ -69,6 +69,14 @@ impl DataStore for GeoPackage {
     fn query(&self, type_name: &str) -> Result<Scan, StoreError> {
         self.attempt(|| read::scan(self, type_name))?
             .ok_or_else(|| StoreError::NoSuchType { store: self.location.clone(), type_name: type_name.into() })
+    }
+
+    fn history(&self, type_name: &str) -> Result<Vec<Receipt>, StoreError> {
+        self.attempt(|| {
+            let Some(database) = connect::reader(&self.path)? else { return Ok(None) };
+            catalog::layer(&database, type_name)?.map(|_| catalog::history(&database, type_name)).transpose()
+        })?
+        .ok_or_else(|| StoreError::NoSuchType { store: self.location.clone(), type_name: type_name.into() })
     }
 
     fn writer(

@@ -3,6 +3,7 @@
 //! A [`DataStore`] holds feature types with their features and [`Receipt`]s. All writing goes through a
 //! [`FeatureWriter`], which is one transaction on one type. [`suite`] defines the behaviour, and every store passes it.
 
+mod compact;
 mod error;
 mod receipt;
 #[cfg(feature = "suite")]
@@ -10,6 +11,7 @@ pub mod suite;
 
 use std::sync::Arc;
 
+pub use compact::{CompactOptions, Compacted};
 pub use error::StoreError;
 use geoingest_core::{FeatureBatch, FeatureSink, FeatureType};
 pub use receipt::Receipt;
@@ -27,12 +29,22 @@ pub trait DataStore: Send + Sync {
     /// The features of a type, as one commit left them.
     fn query(&self, type_name: &str) -> Result<Scan, StoreError>;
 
+    /// The type's receipts, oldest first.
+    fn history(&self, type_name: &str) -> Result<Vec<Receipt>, StoreError>;
+
     /// Starts a transaction on the type with the name of `feature_type`. If the store lacks it, the transaction creates
     /// it; otherwise the stored type stands, and the caller compares the two.
     ///
     /// A store that takes one writer at a time waits for its turn here, and calls `on_wait` once if it has to.
     fn writer(&self, feature_type: &Arc<FeatureType>, on_wait: &dyn Fn())
     -> Result<Box<dyn FeatureWriter>, StoreError>;
+
+    /// Rearranges how a type is kept, and frees what is no longer used. Its features and receipts do not change, and
+    /// writers may go on meanwhile. It fails with [`StoreError::Overtaken`] if another has rewritten the same files.
+    fn compact(&self, _type_name: &str, _options: &CompactOptions) -> Result<Compacted, StoreError> {
+        let reason = "this kind of store needs no compacting; only the file store does".into();
+        Err(StoreError::Failed { store: self.location().into(), reason })
+    }
 }
 
 /// One transaction. Nothing that it does is visible before [`Self::commit`]. Dropped without one, or killed, it leaves

@@ -8,7 +8,7 @@ use arrow_array::builder::{
 };
 use arrow_array::{Array, ArrayRef, ListArray, MapArray, StringArray, StructArray};
 use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
-use arrow_schema::Field;
+use arrow_schema::{DataType, Field};
 use uuid::Uuid;
 
 use crate::text::java_text;
@@ -123,6 +123,13 @@ impl SparseText {
     fn finish(mut self, rows: usize) -> StringArray {
         self.column.append_nulls(rows - self.rows);
         self.column.finish()
+    }
+}
+
+impl AttributeType {
+    /// The type of this attribute's column in a batch.
+    pub fn arrow_type(self) -> DataType {
+        ColumnBuilder::new(self, 0).finish().data_type().clone()
     }
 }
 

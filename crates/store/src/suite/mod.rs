@@ -42,6 +42,7 @@ macro_rules! store_suite {
             nothing_is_visible_before_the_commit
             a_scan_sees_one_commit
             receipts_are_found_by_type_and_file_name
+            history_lists_receipts_oldest_first
             the_stored_type_stands
             concurrent_writers_lose_nothing
             concurrent_loads_of_one_file_store_it_once

@@ -108,6 +108,22 @@ pub fn receipts_are_found_by_type_and_file_name(site: &Site<'_>) {
     assert_eq!(receipts(&*store, "other", "a.csv"), []);
 }
 
+pub fn history_lists_receipts_oldest_first(site: &Site<'_>) {
+    let store = site.open();
+    assert!(matches!(store.history("points"), Err(StoreError::NoSuchType { .. })));
+    load(&*store, &points("points", 0..1));
+    assert_eq!(store.history("points").unwrap(), []);
+
+    let loads: Vec<_> = (0..24).map(|n| receipt(&format!("{}.csv", (30 - n) % 7), n)).collect();
+    for pair in loads.chunks(2) {
+        writer_of(&*store, &points("points", 0..2)).commit(pair).unwrap();
+    }
+    writer_of(&*store, &points("other", 0..2)).commit(&[receipt("other.csv", 2)]).unwrap();
+    assert_eq!(store.history("points").unwrap(), loads);
+    assert_eq!(site.open().history("points").unwrap(), loads);
+    assert!(matches!(store.history("absent"), Err(StoreError::NoSuchType { .. })));
+}
+
 pub fn the_stored_type_stands(site: &Site<'_>) {
     let (store, [stored]) = (site.open(), points("points", 0..1));
     load(&*store, slice::from_ref(&stored));

@@ -1,0 +1,171 @@
+//! Reading features back, in parts that decode on any thread.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_schema::DataType;
+use bytes::Bytes;
+use geoingest_core::FeatureBatch;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::file::metadata::PageIndexPolicy;
+use parquet::file::reader::{ChunkReader, Length};
+
+use crate::arrays::convert;
+use crate::{GeoParquetError, Layout, Result, footer};
+
+/// The most rows in a part, for a file whose pages are larger or are not indexed.
+const PART_ROWS: usize = 1 << 16;
+
+pub struct GeoParquetReader {
+    file: SharedFile,
+    metadata: ArrowReaderMetadata,
+    layout: Arc<Layout>,
+    /// The columns to decode, which are all but the boxes.
+    projection: ProjectionMask,
+    /// The leaf of the ids, whose pages are the parts.
+    id_leaf: Option<usize>,
+}
+
+impl GeoParquetReader {
+    /// Columns match the layout by name. With no layout, it is the one that the footer describes.
+    pub fn open(file: File, layout: Option<Arc<Layout>>) -> Result<Self> {
+        let file = SharedFile { length: file.metadata()?.len(), file: Arc::new(Mutex::new(file)), position: 0 };
+        let options = ArrowReaderOptions::new()
+            .with_skip_arrow_metadata(true)
+            .with_offset_index_policy(PageIndexPolicy::Optional);
+        let metadata = ArrowReaderMetadata::load(&file, options)?;
+        let layout = match layout {
+            Some(layout) => layout,
+            None => Arc::new(footer::read_layout(metadata.metadata().file_metadata())?),
+        };
+        let fields = metadata.schema().fields().iter().enumerate();
+        let roots = fields.filter(|(_, field)| !matches!(field.data_type(), DataType::Struct(_)));
+        let schema = metadata.parquet_schema();
+        let projection = ProjectionMask::roots(schema, roots.map(|(root, _)| root));
+        let id_name = layout.schema.field(layout.id_column()).name();
+        let id_leaf = schema.columns().iter().position(|leaf| leaf.path().parts().first() == Some(id_name));
+        Ok(Self { file, metadata, layout, projection, id_leaf })
+    }
+
+    /// In the order of the file.
+    pub fn parts(self) -> impl Iterator<Item = Part> + Send {
+        let reader = Arc::new(self);
+        (0..reader.metadata.metadata().num_row_groups()).flat_map(move |row_group| {
+            let reader = Arc::clone(&reader);
+            reader.pages(row_group).into_iter().flat_map(split).map(move |rows| Part {
+                reader: Arc::clone(&reader),
+                row_group,
+                rows,
+            })
+        })
+    }
+
+    fn pages(&self, row_group: usize) -> Vec<Range<usize>> {
+        let metadata = self.metadata.metadata();
+        let index = self.id_leaf.and_then(|leaf| metadata.page_index()?.offset_index(row_group, leaf));
+        let later_starts = index.into_iter().flat_map(|index| index.page_locations().iter().skip(1));
+        let bounds = [0].into_iter().chain(later_starts.map(|page| page.first_row_index));
+        let bounds = bounds.chain([metadata.row_group(row_group).num_rows()]);
+        let bounds: Vec<usize> = bounds.map(|row| row.try_into().unwrap_or(0)).collect();
+        bounds.windows(2).map(|pair| pair[0]..pair[1]).collect()
+    }
+}
+
+fn split(page: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    page.clone().step_by(PART_ROWS).map(move |start| start..page.end.min(start + PART_ROWS))
+}
+
+/// Some consecutive features of a file.
+pub struct Part {
+    reader: Arc<GeoParquetReader>,
+    row_group: usize,
+    rows: Range<usize>,
+}
+
+impl Part {
+    pub fn read(self) -> Result<FeatureBatch> {
+        let GeoParquetReader { file, metadata, layout, projection, .. } = &*self.reader;
+        let mut batches = ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), metadata.clone())
+            .with_projection(projection.clone())
+            .with_row_groups(vec![self.row_group])
+            .with_offset(self.rows.start)
+            .with_limit(self.rows.len())
+            .with_batch_size(self.rows.len())
+            .build()?;
+        match batches.next().transpose()? {
+            Some(rows) if rows.num_rows() == self.rows.len() => features(layout, &rows),
+            _ => Err(GeoParquetError::Malformed("a row group has fewer rows than the footer says".into())),
+        }
+    }
+}
+
+fn features(layout: &Layout, rows: &RecordBatch) -> Result<FeatureBatch> {
+    let by_name: HashMap<_, _> =
+        rows.schema_ref().fields().iter().map(|field| field.name()).zip(rows.columns()).collect();
+    let column = |index: usize, target: &DataType| {
+        let name = layout.schema.field(index).name();
+        let missing = || GeoParquetError::Malformed(format!("there is no column {name:?}"));
+        convert(by_name.get(name).ok_or_else(missing)?, target)
+    };
+    let attributes = layout.feature_type.attributes().iter().enumerate();
+    let mut attributes: Vec<ArrayRef> =
+        attributes.map(|(index, attribute)| column(index, &attribute.kind.arrow_type())).collect::<Result<_>>()?;
+    for geometry in &layout.geometries {
+        let Some(measured) = geometry.measured else { continue };
+        let measured = column(measured, &DataType::Binary)?;
+        if measured.null_count() < measured.len() {
+            let both = measured.as_binary::<i32>().iter().zip(attributes[geometry.wkb].as_binary::<i32>());
+            let whole: arrow_array::BinaryArray = both.map(|(measured, plain)| measured.or(plain)).collect();
+            attributes[geometry.wkb] = Arc::new(whole);
+        }
+    }
+    let text = |offset| column(layout.id_column() + offset, &DataType::Utf8).map(|array| array.as_string().clone());
+    Ok(FeatureBatch::from_arrays(Arc::clone(&layout.feature_type), attributes, [text(0)?, text(1)?, text(2)?])?)
+}
+
+/// One open file that several threads read, each from its own position.
+#[derive(Clone)]
+struct SharedFile {
+    file: Arc<Mutex<File>>,
+    length: u64,
+    position: u64,
+}
+
+impl Read for SharedFile {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(self.position))?;
+        let count = file.read(buffer)?;
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+impl Length for SharedFile {
+    fn len(&self) -> u64 {
+        self.length
+    }
+}
+
+impl ChunkReader for SharedFile {
+    type T = BufReader<Self>;
+
+    fn get_read(&self, position: u64) -> parquet::errors::Result<Self::T> {
+        Ok(BufReader::new(Self { position, ..self.clone() }))
+    }
+
+    fn get_bytes(&self, position: u64, length: usize) -> parquet::errors::Result<Bytes> {
+        if length as u64 > self.length.saturating_sub(position) {
+            return Err(parquet::errors::ParquetError::EOF("the file is cut short".into()));
+        }
+        let mut bytes = vec![0; length];
+        Self { position, ..self.clone() }.read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}

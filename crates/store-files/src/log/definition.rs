@@ -1,0 +1,77 @@
+//! What the log says of its feature type.
+
+use geoingest_core::FeatureType;
+use serde::{Deserialize, Serialize};
+
+use crate::FileStoreOptions;
+use crate::fault::{Result, fail};
+
+/// Raised when a table could be misread by the code that is here now.
+const FORMAT_VERSION: u32 = 1;
+
+const DEFAULT_FILE_SIZE: u64 = 256 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Definition {
+    format_version: u32,
+    pub name: String,
+    pub spec: String,
+    pub partition_scheme: String,
+    pub target_file_size: u64,
+}
+
+impl Definition {
+    pub fn new(feature_type: &FeatureType, options: &FileStoreOptions) -> Result<Self> {
+        let setting = |key| feature_type.user_data().get(key).map(String::as_str);
+        let size = match (options.target_file_size, setting("geomesa.fs.file-size")) {
+            (None, Some(text)) => Some(parse_size(text)?),
+            (size, _) => size,
+        };
+        let plain = Self {
+            format_version: FORMAT_VERSION,
+            name: feature_type.name().into(),
+            spec: feature_type.spec(),
+            partition_scheme: "none".into(),
+            target_file_size: DEFAULT_FILE_SIZE,
+        };
+        plain.changed(options.partition_scheme.as_deref().or(setting("geomesa.fs.scheme")), size)
+    }
+
+    pub fn changed(&self, partition_scheme: Option<&str>, target_file_size: Option<u64>) -> Result<Self> {
+        const SMALLEST: u64 = 1024;
+        if let Some(size) = target_file_size.filter(|&size| size < SMALLEST) {
+            return fail(format_args!("a target file size of {size} bytes is too small; give at least {SMALLEST}"));
+        }
+        Ok(Self {
+            partition_scheme: partition_scheme.unwrap_or(&self.partition_scheme).into(),
+            target_file_size: target_file_size.unwrap_or(self.target_file_size),
+            ..self.clone()
+        })
+    }
+
+    pub fn parse(json: &str) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format_version: u32,
+        }
+        let damaged = |error| format!("the feature type in the log is damaged: {error}");
+        match serde_json::from_str::<Versioned>(json).map_err(damaged)?.format_version {
+            ..=FORMAT_VERSION => serde_json::from_str(json).map_err(damaged),
+            newer => Err(format!(
+                "the table has format version {newer}, and this geoingest reads {FORMAT_VERSION}; upgrade it"
+            )),
+        }
+    }
+}
+
+/// Bytes, or a number with a unit such as `64MB`. As in GeoMesa, a kilobyte is 1,024 bytes.
+fn parse_size(text: &str) -> Result<u64> {
+    let lower = text.trim().to_lowercase();
+    let (number, unit) = lower.split_at(lower.find(|c: char| !c.is_ascii_digit()).unwrap_or(lower.len()));
+    let unit = unit.trim_start().trim_end_matches('b').trim_end_matches('i');
+    let power = (0..).zip(["", "k", "m", "g", "t"]).find(|(_, name)| *name == unit);
+    match power.and_then(|(power, _)| number.parse::<u64>().ok()?.checked_mul(1024_u64.pow(power))) {
+        Some(size) => Ok(size),
+        None => fail(format_args!("geomesa.fs.file-size is {text:?}; write a size such as 64MB")),
+    }
+}

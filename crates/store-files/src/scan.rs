@@ -1,0 +1,63 @@
+//! Reading a table's data files.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use geoingest_core::FeatureBatch;
+use geoingest_geoparquet::{GeoParquetReader, Layout, Part};
+use geoingest_store::{Scan, ScanPart};
+
+use crate::fault::{At, Result, fail};
+use crate::log::{LiveFile, Version};
+
+pub(crate) fn scan(location: &str, version: &Version) -> Result<Scan> {
+    let files = version.files()?;
+    check_present(&files)?;
+    let location = Arc::<str>::from(location);
+    let parts = parts(files, Arc::clone(&version.layout)).map(move |part| {
+        let (part, location) = (part.map_err(|fault| fault.in_store(&location))?, Arc::clone(&location));
+        Ok(Box::new(move || part.read().map_err(|fault| fault.in_store(&location))) as ScanPart)
+    });
+    Ok(Scan { feature_type: Arc::clone(version.layout.feature_type()), parts: Box::new(parts) })
+}
+
+/// Finds a lost or replaced file before any feature is handed out.
+pub(crate) fn check_present(files: &[LiveFile]) -> Result<()> {
+    for file in files {
+        let problem = match fs::metadata(&file.location) {
+            Err(error) if error.kind() == ErrorKind::NotFound => "is missing",
+            metadata if metadata.as_ref().at(&file.location)?.len() != file.size => "is not the size that was written",
+            _ => continue,
+        };
+        return fail(format_args!("the data file {} {problem}; restore it from a backup", file.location.display()));
+    }
+    Ok(())
+}
+
+pub(crate) struct FilePart {
+    location: Arc<Path>,
+    part: Part,
+}
+
+impl FilePart {
+    pub fn read(self) -> Result<FeatureBatch> {
+        self.part.read().at(&self.location)
+    }
+}
+
+/// A file is open only while it has parts that are still to be read.
+pub(crate) fn parts(files: Vec<LiveFile>, layout: Arc<Layout>) -> impl Iterator<Item = Result<FilePart>> + Send {
+    let open = move |location: PathBuf| -> Result<_> {
+        let reader =
+            GeoParquetReader::open(File::open(&location).at(&location)?, Some(Arc::clone(&layout))).at(&location)?;
+        let location = Arc::<Path>::from(location);
+        Ok(reader.parts().map(move |part| Ok(FilePart { location: Arc::clone(&location), part })))
+    };
+    files.into_iter().flat_map(move |file| {
+        let (parts, fault) =
+            open(file.location).map_or_else(|fault| (None, Some(Err(fault))), |parts| (Some(parts), None));
+        parts.into_iter().flatten().chain(fault)
+    })
+}
