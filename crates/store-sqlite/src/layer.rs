@@ -43,7 +43,7 @@ pub(crate) enum Extra {
     Id,
     Visibility,
     UserData,
-    /// A JSON object of the values that their columns cannot hold, by column name: NaN, -0.0 and distant dates.
+    /// A JSON object of the values that their columns cannot hold, by column name: NaN and distant dates.
     ExactValues,
 }
 

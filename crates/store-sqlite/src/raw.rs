@@ -3,7 +3,7 @@
 
 #![expect(unsafe_code, reason = "copying each bound cell would slow the one thread that limits a load")]
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ffi::{CString, c_int};
 use std::ops::Deref;
 use std::{ptr, slice};
@@ -14,7 +14,7 @@ use rusqlite::{Connection, Error, Result, ffi};
 /// A connection, with the raw statements that have been prepared on it.
 pub(crate) struct Database {
     connection: Connection,
-    statements: HashMap<String, *mut ffi::sqlite3_stmt>,
+    statements: BTreeMap<String, *mut ffi::sqlite3_stmt>,
 }
 
 // SAFETY: a connection may change threads, and its statements go with it. Using one takes `&mut self`.
@@ -22,7 +22,7 @@ unsafe impl Send for Database {}
 
 impl Database {
     pub(crate) fn new(connection: Connection) -> Self {
-        Self { connection, statements: HashMap::new() }
+        Self { connection, statements: BTreeMap::new() }
     }
 
     /// Prepares the statement the first time. After that it is as it was left, so a query can be resumed.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use geoingest_core::text::{describe, quoted};
+use geoingest_core::text::{describe, java_text, quoted};
 use geoingest_core::{
     AttributeType, BatchBuilder, FeatureBatch, Geometry, ScalarType, Scratch, Value, ValueError, coerce_scalar, date,
     json,
@@ -86,19 +86,17 @@ impl Decoder {
                 .map_err(|error| unreadable(&self.layer.extras[&Extra::ExactValues], error))?;
         }
         // A row that another program added has no id but its key.
-        let id = id.unwrap_or_else(|| geoingest_core::text::java_text(Value::Long(key()), scratch));
+        let id = id.unwrap_or_else(|| java_text(Value::Long(key()), scratch));
         builder.push_stored(Some(id), values, label.filter(|label| !label.is_empty()), user_data);
         Ok(())
     }
 
-    /// Puts back the values that were set aside, unless another program has since changed their cells.
+    /// Puts back the values that were set aside, unless another program has since filled their cells.
     fn restore<'a>(&self, object: &'a str, values: &mut [Value<'a>], scratch: &'a Scratch) -> Result<(), ValueError> {
         for (column, element) in json::members(checked_json(object)?) {
             let Some(&index) = self.attribute_of_column.get(column.text(scratch)?) else { continue };
-            let exact = json::read_value(element, self.kinds[index], scratch)?;
-            let is_zero = |value| matches!(value, Value::Float(0.0) | Value::Double(0.0));
-            if if is_zero(exact) { is_zero(values[index]) } else { values[index].is_null() } {
-                values[index] = exact;
+            if values[index].is_null() {
+                values[index] = json::read_value(element, self.kinds[index], scratch)?;
             }
         }
         Ok(())
@@ -110,8 +108,7 @@ fn checked_json(text: &str) -> Result<&str, ValueError> {
 }
 
 /// SQLite lets any column hold anything, so a cell that is not as we would write it must fit without loss.
-#[expect(clippy::inline_always, reason = "so that this match and the one on the cell's type become one")]
-#[inline(always)]
+#[inline]
 fn decode<'a>(
     cell: ValueRef<'a>,
     kind: AttributeType,

@@ -143,7 +143,26 @@ impl<'a> Graft<'a> {
             }
             leaf_of_each_key.join().map_err(|_| Fault::Other("packing the spatial index failed".into()))
         })?;
-        self.link(&self.tables.leaf_of, run.len(), leaf_of_each_key.map(|(key, leaf)| (key, first_leaf + leaf)))
+        self.append_leaf_links(leaf_of_each_key.map(|(key, leaf)| (key, first_leaf + leaf)))
+    }
+
+    /// The keys rise, and lie above all others. Where they are consecutive, letting SQLite count spares it a search.
+    fn append_leaf_links(&mut self, mut links: impl Iterator<Item = (i64, i64)>) -> Result<(), Fault> {
+        let table = &self.tables.leaf_of;
+        let counted = format!("INSERT OR FAIL INTO {table} VALUES {}", ["(NULL, ?)"; LINKS_PER_STATEMENT].join(", "));
+        let (mut group, mut previous_key) = (Vec::new(), None);
+        loop {
+            group.clear();
+            group.extend(links.by_ref().take(LINKS_PER_STATEMENT));
+            let Some(&(last_key, _)) = group.last() else { return Ok(()) };
+            let step = previous_key.replace(last_key).map(|previous| last_key.abs_diff(previous));
+            if group.len() == LINKS_PER_STATEMENT && step == Some(LINKS_PER_STATEMENT as u64) {
+                let mut leaves = group.iter().map(|(_, leaf)| ValueRef::Integer(*leaf));
+                self.database.statement(&counted)?.execute(&mut leaves).1?;
+            } else {
+                self.link(table, group.len(), group.iter().copied())?;
+            }
+        }
     }
 
     /// Builds the levels above the leaves.

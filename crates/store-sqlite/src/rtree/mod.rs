@@ -12,7 +12,7 @@ mod schema;
 
 pub(crate) use node::Rect;
 pub(crate) use run::Entry;
-pub(crate) use schema::{create, define_functions, insert_trigger, tables};
+pub(crate) use schema::{create, define_functions, tables, triggers};
 
 use crate::catalog;
 use crate::fault::Fault;

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::thread;
 
+use geoingest_core::Bounds;
+
 use super::hilbert;
 use super::node::{Cell, Rect};
 
@@ -25,6 +27,13 @@ impl Entry {
     #[inline]
     pub(crate) fn new(rect: Rect) -> Self {
         Self { rect, place: hilbert::place(rect.min_x.midpoint(rect.max_x), rect.min_y.midpoint(rect.max_y)) }
+    }
+
+    pub(crate) fn bounds(&self) -> Option<Bounds> {
+        let Rect { min_x, max_x, min_y, max_y } = self.rect;
+        self.rect
+            .is_some()
+            .then(|| Bounds::at(min_x.into(), min_y.into()).union(Bounds::at(max_x.into(), max_y.into())))
     }
 }
 

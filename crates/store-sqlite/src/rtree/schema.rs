@@ -13,8 +13,10 @@ pub(crate) fn tables(table: &str, column: &str) -> [String; 4] {
     ["", "_node", "_parent", "_rowid"].map(|suffix| format!("rtree_{table}_{column}{suffix}"))
 }
 
-pub(crate) fn insert_trigger(table: &str, column: &str) -> String {
-    format!("rtree_{table}_{column}_insert")
+/// The standard's triggers, with the two that version 1.4 dropped.
+pub(crate) fn triggers(table: &str, column: &str) -> impl Iterator<Item = String> {
+    let events = (1..=7).map(|number| format!("update{number}")).chain(["insert".into(), "delete".into()]);
+    events.map(move |event| format!("rtree_{table}_{column}_{event}"))
 }
 
 /// The triggers keep the index right when other programs edit the table.

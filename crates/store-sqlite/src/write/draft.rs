@@ -36,7 +36,7 @@ impl Draft {
             if !fs::metadata(&lock_path).is_ok_and(|current| current.ino() == locked) {
                 continue;
             }
-            let _lock_file = TempPath::try_from_path(&lock_path)?;
+            let lock_file = TempPath::try_from_path(&lock_path)?;
             if connect::exists(store)? {
                 break;
             }
@@ -45,7 +45,7 @@ impl Draft {
                 remove_if_present(&beside(store, leftover))?;
             }
             File::create_new(&draft_path)?;
-            return Ok(Some(Self { file: TempPath::try_from_path(draft_path)?, _lock_file, _lock: lock }));
+            return Ok(Some(Self { file: TempPath::try_from_path(draft_path)?, _lock_file: lock_file, _lock: lock }));
         }
         Ok(None)
     }

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow_array::Array;
 use geoingest_core::{
-    BatchEncoder, Column, Encoded, FeatureBatch, Geometry, Payload, Refusal, RowError, Scratch, SinkError, Value, date,
-    json,
+    BatchEncoder, Bounds, Column, Encoded, FeatureBatch, Geometry, Payload, Refusal, RowError, Scratch, SinkError,
+    Value, date, json,
 };
 use uuid::Uuid;
 
@@ -26,9 +26,28 @@ pub(super) struct Rows {
     pub later_extras: Vec<Extra>,
     /// One for each row.
     pub entries: Vec<Entry>,
-    pub summary: Summary,
+    summary: Summary,
     /// The rows of the batch that are not among these, in order.
-    pub left_out: Vec<usize>,
+    left_out: Vec<usize>,
+}
+
+impl Rows {
+    /// Takes the places among these rows that the table refused, in order. Returns the summary of the other rows, and
+    /// the refusals by their rows in the batch.
+    pub(super) fn without(&self, refused: Vec<(usize, RowError)>) -> (Summary, Vec<Refusal>) {
+        if refused.is_empty() {
+            return (self.summary, Vec::new());
+        }
+        let (mut refused, mut refusals, mut summary) = (refused.into_iter().peekable(), Vec::new(), self.summary);
+        let batch_rows = (0..).filter(|row| self.left_out.binary_search(row).is_err());
+        let stored = self.entries.iter().zip(batch_rows).enumerate().filter_map(|(place, (entry, row))| {
+            let Some((_, error)) = refused.next_if(|(refused, _)| *refused == place) else { return entry.bounds() };
+            refusals.push(Refusal { row, error });
+            None
+        });
+        summary.extent = stored.reduce(Bounds::union);
+        (summary, refusals)
+    }
 }
 
 /// What sets a column apart from others of its attribute's type. Only other programs declare the narrow ones.
@@ -59,16 +78,18 @@ impl Encoder {
         Self { forms: forms.collect(), layer: layer.clone(), last_bytes: AtomicUsize::new(0) }
     }
 
-    /// Writes a row's attributes, and returns its main geometry's bounds.
+    /// Writes a row's attributes, and returns the summary of its main geometry.
     #[inline]
-    fn write_attributes<'a>(
+    fn write_attributes(
         &self,
-        values: impl Iterator<Item = Value<'a>>,
+        columns: &[Column<'_>],
+        row: usize,
+        scratch: &Scratch,
         cells: &mut Cells,
         exact_values: &mut Vec<u8>,
     ) -> Result<Summary, RowError> {
         let mut summary = Summary::default();
-        for (index, (value, form)) in values.zip(&self.forms).enumerate() {
+        for (index, (column, form)) in columns.iter().zip(&self.forms).enumerate() {
             let refuse = |reason| Err(RowError::in_field(&self.layer.feature_type.attributes()[index].name, reason));
             let mut set_aside = |value| {
                 exact_values.push(if exact_values.is_empty() { b'{' } else { b',' });
@@ -77,13 +98,13 @@ impl Encoder {
                 json::write_value(value, exact_values);
             };
             let mut real = |number: f64| {
-                // SQLite itself turns NaN into null, and -0.0 into 0.
-                if !is_plain_real(number) {
+                // SQLite itself turns NaN into null.
+                if number.is_nan() {
                     set_aside(Value::Double(number));
                 }
                 number
             };
-            match (value, *form) {
+            match (column.value(row, scratch), *form) {
                 (Value::Null, _) => cells.null(),
                 (Value::String(text), _) => cells.text(text.as_bytes()),
                 (Value::Integer(number), Form::NarrowInteger { bits }) if !matches!(number >> (bits - 1), -1 | 0) => {
@@ -101,7 +122,7 @@ impl Encoder {
                     Some(text) if matches!(form, Form::DateWithoutTime) => cells.text(&text[.."yyyy-MM-dd".len()]),
                     Some(text) => cells.text(&text),
                     None => {
-                        set_aside(value);
+                        set_aside(Value::Date(millis));
                         cells.null();
                     }
                 },
@@ -111,8 +132,8 @@ impl Encoder {
                 (Value::Bytes(bytes), _) => cells.blob_with(|out| out.extend_from_slice(bytes)),
                 (Value::Geometry(geometry), Form::MainGeometry) => summary = self.write_geometry(geometry, cells),
                 (Value::Geometry(geometry), _) => cells.blob_with(|out| out.extend_from_slice(geometry.wkb())),
-                (Value::List(_) | Value::Map(_) | Value::Json(_) | Value::Record(_), _) => {
-                    cells.text_with(|out| json::write_value(value, out));
+                (collection, _) => {
+                    cells.text_with(|out| json::write_value(collection, out));
                 }
             }
         }
@@ -148,8 +169,7 @@ impl BatchEncoder for Encoder {
             scratch.reset();
             exact_values.clear();
             cells.text(batch.ids().value(row).as_bytes());
-            let values = columns.iter().map(|column| column.value(row, &scratch));
-            let mut outcome = self.write_attributes(values, cells, &mut exact_values);
+            let mut outcome = self.write_attributes(&columns, row, &scratch, cells, &mut exact_values);
             for extra in &rows.later_extras {
                 match extra {
                     Extra::Visibility if batch.labels().is_valid(row) => cells.text(batch.labels().value(row).as_ref()),
@@ -183,15 +203,10 @@ impl BatchEncoder for Encoder {
     }
 }
 
-#[inline]
-fn is_plain_real(number: f64) -> bool {
-    !number.is_nan() && number.to_bits() != (-0.0_f64).to_bits()
-}
-
 fn has_values_to_set_aside(column: &Column<'_>) -> bool {
     match column {
-        Column::Float(numbers) => !numbers.values().iter().all(|number| is_plain_real((*number).into())),
-        Column::Double(numbers) => !numbers.values().iter().all(|number| is_plain_real(*number)),
+        Column::Float(numbers) => numbers.values().iter().any(|number| number.is_nan()),
+        Column::Double(numbers) => numbers.values().iter().any(|number| number.is_nan()),
         Column::Date(dates) => !dates.values().iter().all(|millis| FOUR_DIGIT_YEARS.contains(millis)),
         _ => false,
     }

@@ -24,7 +24,7 @@ use encode::{Encoder, Rows};
 use summary::Summary;
 use writeback::Writeback;
 
-const CELLS_PER_STATEMENT: usize = 512;
+const CELLS_PER_STATEMENT: usize = 2048;
 
 /// Dropping it closes the connection, which rolls back, and only then removes any draft.
 pub(crate) struct Writer {
@@ -33,8 +33,8 @@ pub(crate) struct Writer {
     store: GeoPackage,
     layer: Layer,
     encoder: Arc<Encoder>,
-    /// Whether the table has triggers that someone else wrote. Then all triggers run, for one row at a time.
-    /// Otherwise none do, and their work is done here in bulk.
+    /// As a rule no trigger runs, and their work is done here in bulk. If someone has added a trigger of their own,
+    /// they all run, for one row at a time.
     runs_triggers: bool,
     index: Option<Index>,
     had_geometries: bool,
@@ -62,9 +62,9 @@ impl Writer {
             Some(layer) => layer,
             None => create::layer(&database, feature_type)?,
         };
-        // This is also the first write, so a file or folder that is read-only fails now and not after the input is read.
-        database.execute("UPDATE gpkgext_geoingest SET format_version = format_version + 0", [])?;
-        let runs_triggers = has_foreign_insert_triggers(&database, &layer)?;
+        // With this write, a folder that is read-only fails now, and not after the input has been read.
+        catalog::save(&database, &layer)?;
+        let runs_triggers = has_foreign_triggers(&database, &layer)? || may_run_out_of_keys(&database, &layer)?;
         if runs_triggers {
             rtree::define_functions(&database)?;
         } else {
@@ -91,7 +91,6 @@ impl Writer {
         })
     }
 
-    /// The SQL that inserts this many rows, and the columns of each.
     fn insert_sql(&self, columns: &[String], rows: usize) -> String {
         // OR FAIL spares SQLite a statement journal, but would override what a trigger's own statements ask for.
         let verb = if self.runs_triggers { "INSERT" } else { "INSERT OR FAIL" };
@@ -114,60 +113,52 @@ impl Writer {
         let columns = self.columns_for(rows)?;
         let group = if self.runs_triggers { 1 } else { (CELLS_PER_STATEMENT / columns.len()).max(1) };
         let (insert_group, insert_one) = (self.insert_sql(&columns, group), self.insert_sql(&columns, 1));
-        let (mut cells, mut done, mut refusals) = (rows.cells.reader(), 0, Vec::new());
-        let mut skipped = 0;
-        while done < rows.entries.len() {
-            let (sql, count) =
-                if rows.entries.len() - done >= group { (&insert_group, group) } else { (&insert_one, 1) };
+        let (mut cells, mut left, mut refused) = (rows.cells.reader(), &rows.entries[..], Vec::new());
+        while !left.is_empty() {
+            let (sql, count) = if left.len() >= group { (&insert_group, group) } else { (&insert_one, 1) };
             let start = cells.clone();
             let (inserted, outcome) = self.database.statement(sql)?.execute(&mut cells);
             let reason = match outcome {
                 Ok(()) => (inserted < count).then(|| "a trigger ignores it".into()),
-                // Only a table that another program made has constraints.
-                Err(error)
-                    if error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation)
-                        && !self.database.is_autocommit() =>
-                {
-                    Some(error.to_string())
-                }
+                Err(error) if inserted < count && self.is_about_one_row(&error) => Some(error.to_string()),
                 Err(error) => return Err(error.into()),
             };
-            self.note_inserted(&rows.entries[done..done + inserted])?;
-            done += inserted;
+            self.note_inserted(&left[..inserted])?;
+            left = &left[inserted..];
             if let Some(reason) = reason {
-                skipped +=
-                    rows.left_out[skipped..].iter().zip(skipped..).take_while(|(row, n)| **row <= done + n).count();
                 let error = RowError::new(format!("the layer {:?} refuses the row: {reason}", self.layer.table));
-                refusals.push(Refusal { row: done + skipped, error });
-                done += 1;
+                refused.push((rows.entries.len() - left.len(), error));
+                left = &left[1..];
                 cells = start;
                 cells.nth((inserted + 1) * columns.len() - 1);
             }
         }
-        if refusals.len() < rows.entries.len() {
-            self.added.add(rows.summary);
-        }
+        let (summary, refusals) = rows.without(refused);
+        self.added.add(summary);
         self.writeback.wrote(rows.cells.len());
         Ok(refusals)
     }
 
+    /// Only a table that another program made has constraints. Breaking one may also have ended the transaction.
+    fn is_about_one_row(&self, error: &rusqlite::Error) -> bool {
+        error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) && !self.database.is_autocommit()
+    }
+
     /// Takes account of the rows that the last statement inserted.
     fn note_inserted(&mut self, entries: &[Entry]) -> Result<(), Fault> {
-        let (count @ 1.., last_key) = (i64::try_from(entries.len()).unwrap_or(0), self.database.last_insert_rowid())
-        else {
-            return Ok(());
-        };
+        let count = i64::try_from(entries.len()).unwrap_or_default();
         self.added_rows += count;
-        match &mut self.index {
-            Some(index) => index.add(&mut self.database, &mut self.layer.index_runs, last_key - count + 1, entries),
-            None => Ok(()),
-        }
+        let Some(index) = self.index.as_mut().filter(|_| count > 0) else { return Ok(()) };
+        let first_key = self.database.last_insert_rowid() - (count - 1);
+        index.add(&mut self.database, &mut self.layer.index_runs, first_key, entries)
+    }
+
+    fn check_usable(&self) -> Result<(), Fault> {
+        if self.has_failed { Err(Fault::Other("nothing was stored, because a write failed".into())) } else { Ok(()) }
     }
 
     fn finish(mut self, receipts: &[Receipt]) -> Result<(), Fault> {
-        if self.has_failed {
-            return Err(Fault::Other("nothing was stored, because an earlier write failed".into()));
-        }
+        self.check_usable()?;
         if let Some(index) = &mut self.index {
             index.flush(&mut self.database, &mut self.layer.index_runs)?;
         }
@@ -186,13 +177,18 @@ impl Writer {
     }
 }
 
-fn has_foreign_insert_triggers(database: &Database, layer: &Layer) -> Result<bool, Fault> {
-    let index_trigger = layer.geometry_column().map(|column| rtree::insert_trigger(&layer.table, column));
-    let known = Taken::new(index_trigger.into_iter().chain([create::count_trigger("insert", &layer.table)]));
-    let sql = "SELECT name FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE
-               AND name NOT LIKE 'rtree%update_' AND name NOT LIKE 'rtree%delete'
-               AND name NOT LIKE 'trigger_delete_feature_count%'";
+fn has_foreign_triggers(database: &Database, layer: &Layer) -> Result<bool, Fault> {
+    let index_triggers = layer.geometry_column().into_iter().flat_map(|column| rtree::triggers(&layer.table, column));
+    let known =
+        Taken::new(index_triggers.chain(["insert", "delete"].map(|on| create::count_trigger(on, &layer.table))));
+    let sql = "SELECT name FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE";
     Ok(!catalog::texts(database, sql, [&layer.table])?.iter().all(|trigger| known.contains(trigger)))
+}
+
+/// After the largest key, SQLite picks keys at random, and only the index's trigger can tell which.
+fn may_run_out_of_keys(database: &Database, layer: &Layer) -> Result<bool, Fault> {
+    let sql = format!("SELECT 1 FROM {} WHERE {} > ?", identifier(&layer.table), identifier(&layer.key));
+    Ok(database.prepare(&sql)?.exists([i64::MAX / 2])?)
 }
 
 impl FeatureSink for Writer {
@@ -202,11 +198,7 @@ impl FeatureSink for Writer {
 
     fn append(&mut self, payload: Payload) -> Result<Vec<Refusal>, SinkError> {
         let rows: Rows = payload.open()?;
-        let outcome = match self.has_failed {
-            true => Err(Fault::Other("nothing was stored, because an earlier write failed".into())),
-            false if rows.entries.is_empty() => Ok(Vec::new()),
-            false => self.insert(&rows),
-        };
+        let outcome = self.check_usable().and_then(|()| self.insert(&rows));
         self.has_failed = outcome.is_err();
         Ok(self.store.attempt(|| outcome)?)
     }

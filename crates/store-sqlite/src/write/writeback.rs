@@ -9,10 +9,12 @@ use crate::fault::Fault;
 
 const BYTES_BETWEEN_SYNCS: usize = 16 << 20;
 
+type Syncer = JoinHandle<Result<(), Fault>>;
+
 pub(super) struct Writeback {
     path: PathBuf,
     unsynced_bytes: usize,
-    syncer: Option<(SyncSender<()>, JoinHandle<Result<(), Fault>>)>,
+    syncer: Option<(SyncSender<()>, Syncer)>,
 }
 
 impl Writeback {
