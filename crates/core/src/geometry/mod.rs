@@ -1,9 +1,10 @@
 //! Geometries as bytes. A [`Geometry`] is well-formed little-endian ISO WKB, with Z and M kept, read in place.
 
+mod from_wkt;
 mod geojson;
+mod to_wkt;
 mod walk;
 mod wkb;
-mod wkt;
 
 pub use walk::{Dimensions, Event, Position, Positions};
 pub use wkb::WkbWriter;
