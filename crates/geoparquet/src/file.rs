@@ -11,6 +11,7 @@ use parquet::file::writer::SerializedFileWriter;
 use rayon::prelude::*;
 
 use crate::column::ColumnEncoder;
+use crate::column_order::OrderFixer;
 use crate::footer::Footer;
 use crate::{Codec, Flavor, Layout, Result, content_bytes};
 
@@ -23,7 +24,7 @@ const ROW_GROUP_BYTES: usize = 48 << 20;
 
 /// Writes rows that a [`Layout`] made. The calling thread only hands out work and copies finished bytes.
 pub struct FileWriter<W: Write + Send> {
-    file: SerializedFileWriter<W>,
+    file: SerializedFileWriter<OrderFixer<W>>,
     layout: Arc<Layout>,
     footer: Footer,
     columns: Vec<ColumnEncoder>,
@@ -43,7 +44,7 @@ impl<W: Write + Send> FileWriter<W> {
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .build();
         Ok(Self {
-            file: SerializedFileWriter::new(out, schema.root_schema_ptr(), Arc::new(properties))?,
+            file: SerializedFileWriter::new(OrderFixer::new(out), schema.root_schema_ptr(), Arc::new(properties))?,
             footer: Footer::new(&layout),
             columns: ColumnEncoder::all(&layout, &schema, codec),
             layout,
@@ -118,6 +119,10 @@ impl<W: Write + Send> FileWriter<W> {
         for entry in self.footer.entries(&self.layout, self.file.flushed_row_groups()) {
             self.file.append_key_value_metadata(entry);
         }
-        Ok(self.file.close()?)
+        self.file.flush()?;
+        self.file.inner_mut().begin_footer();
+        let footer = self.file.finish()?;
+        self.file.inner_mut().end_footer(footer.file_metadata().schema_descr().num_columns())?;
+        Ok(footer)
     }
 }

@@ -8,6 +8,7 @@
 mod arrays;
 mod codec;
 mod column;
+mod column_order;
 mod file;
 mod footer;
 mod layout;

@@ -8,7 +8,7 @@ use fastrand::Rng;
 use geoingest_core::{FeatureBatch, FeatureSink, Scratch, Value};
 use geoingest_geoparquet::{Codec, Flavor, GeoParquetReader, GeoParquetWriter, Layout};
 use geoingest_store::suite::{batch, feature_type, features, geometry, random};
-use parquet::basic::Encoding;
+use parquet::basic::{ColumnOrder, Encoding};
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::statistics::Statistics;
 use serde_json::json;
@@ -142,6 +142,8 @@ fn statistics_hold_the_extremes_unless_there_is_a_nan() {
     let footer = footer(&file);
     let found = [0, 1, 2, 3].map(|leaf| footer.row_group(0).column(leaf).statistics().unwrap());
     assert_eq!(found.map(Statistics::null_count_opt), [Some(1); 4]);
+    let orders = footer.file_metadata().column_orders().unwrap();
+    assert!(orders.iter().all(|order| matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_))), "{orders:?}");
     let (long, double) = (i64::to_le_bytes, f64::to_le_bytes);
     assert_eq!(
         found.map(Statistics::min_bytes_opt),

@@ -18,6 +18,7 @@ mod scan;
 mod scheme;
 mod staging;
 mod sweep;
+mod writeback;
 mod writer;
 
 use std::collections::HashMap;

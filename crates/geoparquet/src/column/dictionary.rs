@@ -35,6 +35,15 @@ impl Entry {
 }
 
 impl Dictionary {
+    /// An empty one with room for as much as this one holds, since a column's row groups tend to be alike.
+    pub fn successor(&self) -> Self {
+        Self {
+            plain: Vec::with_capacity(self.plain.len()),
+            table: HashTable::with_capacity(self.len),
+            ..Self::default()
+        }
+    }
+
     /// The index of each value. If the values do not all fit, none is added, and no more may be.
     pub fn indices(&mut self, page: &[Leaf<'_>], rows: usize) -> Option<Vec<u16>> {
         let (bytes, len) = (self.plain.len(), self.len);

@@ -92,7 +92,8 @@ impl FlatColumn {
     }
 
     pub fn end_row_group(&mut self) -> Result<Chunk> {
-        let next = Self::new(self.descriptor.clone(), self.codec, self.tries_dictionary);
+        let mut next = Self::new(self.descriptor.clone(), self.codec, self.tries_dictionary);
+        next.dictionary = self.dictionary.successor();
         mem::replace(self, next).into_chunk()
     }
 

@@ -1,6 +1,5 @@
-//! Pieces of runs in one nameless file, which goes when the process does.
+//! Pieces of runs in one file, which goes when the rows have been written.
 
-use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::sync::Mutex;
 
@@ -8,6 +7,7 @@ use arrow_array::RecordBatch;
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::SchemaRef;
+use tempfile::NamedTempFile;
 
 use crate::fault::{Result, fail};
 use crate::lock;
@@ -20,7 +20,7 @@ pub(super) enum Piece {
 
 pub(super) struct Spill {
     schema: SchemaRef,
-    file: Option<Mutex<File>>,
+    file: Option<Mutex<NamedTempFile>>,
 }
 
 impl Spill {
@@ -28,15 +28,16 @@ impl Spill {
         Self { schema, file: None }
     }
 
-    /// The file is on the store's disk, since the folder for temporary files is often small or in memory.
+    /// The file is on the store's disk, since the folder for temporary files is often small or in memory. It has a
+    /// name so that a sweep can see that its writer is alive.
     pub fn open(&mut self, staging: &Staging) -> Result<()> {
         if self.file.is_none() {
-            self.file = Some(Mutex::new(tempfile::tempfile_in(staging.folder()?)?));
+            self.file = Some(Mutex::new(NamedTempFile::new_in(staging.folder()?)?));
         }
         Ok(())
     }
 
-    fn file(&self) -> Result<&Mutex<File>> {
+    fn file(&self) -> Result<&Mutex<NamedTempFile>> {
         self.file.as_ref().map_or_else(|| fail("there is no file to spill to"), Ok)
     }
 
