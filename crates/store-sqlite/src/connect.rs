@@ -1,6 +1,7 @@
 //! Opening the file, and waiting for its locks.
 
 use std::io::ErrorKind;
+use std::ops::{Deref, DerefMut};
 use std::path::Path;
 use std::time::Duration;
 use std::{fs, thread};
@@ -64,8 +65,35 @@ pub(crate) fn reader(path: &Path) -> Result<Option<Database>, Fault> {
     })
 }
 
-/// A connection within a write transaction. `on_wait` is called each time that another writer is in the way.
-pub(crate) fn writer(path: &Path, on_wait: &dyn Fn()) -> Result<Database, Fault> {
+/// A connection within a write transaction, which is rolled back unless it has been committed.
+pub(crate) struct Transaction(Database);
+
+impl Deref for Transaction {
+    type Target = Database;
+
+    fn deref(&self) -> &Database {
+        &self.0
+    }
+}
+
+impl DerefMut for Transaction {
+    fn deref_mut(&mut self) -> &mut Database {
+        &mut self.0
+    }
+}
+
+impl Drop for Transaction {
+    fn drop(&mut self) {
+        // After a full disk SQLite leaves the rollback, and so the freeing of the space, to the next reader. If these
+        // steps fail, there was nothing to roll back, or it is still left to the next reader.
+        let _ = self.busy_timeout(Duration::ZERO);
+        let _ = self.execute_batch("ROLLBACK");
+        let _ = self.execute_batch("PRAGMA schema_version");
+    }
+}
+
+/// `on_wait` is called each time that another writer is in the way.
+pub(crate) fn writer(path: &Path, on_wait: &dyn Fn()) -> Result<Transaction, Fault> {
     let database = patiently(on_wait, || {
         let database = open(path)?;
         // EXTRA is FULL, and also syncs the removal of the journal, which is the moment of the commit. The page size
@@ -78,5 +106,5 @@ pub(crate) fn writer(path: &Path, on_wait: &dyn Fn()) -> Result<Database, Fault>
     })?;
     // From here on it waits only for readers to finish. This is 24 days.
     database.busy_timeout(Duration::from_millis(i32::MAX as u64))?;
-    Ok(database)
+    Ok(Transaction(database))
 }

@@ -169,7 +169,8 @@ pub(crate) struct Row<'a>(&'a Statement<'a>);
 
 impl Row<'_> {
     /// A column that the query lacks is null.
-    #[inline]
+    #[expect(clippy::inline_always, reason = "so that this match and the caller's match on the cell become one")]
+    #[inline(always)]
     pub(crate) fn cell(&self, column: usize) -> Result<ValueRef<'_>> {
         // SAFETY: the value stays until the next step, which this borrow rules out. It is read as the type that it has,
         // so reading it again moves nothing. A pointer is used only if it is not null, and with SQLite's own length.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use geoingest_core::AttributeType::Scalar;
 use geoingest_core::text::{describe, java_text, quoted};
 use geoingest_core::{
     AttributeType, BatchBuilder, FeatureBatch, Geometry, ScalarType, Scratch, Value, ValueError, coerce_scalar, date,
@@ -68,17 +69,34 @@ impl Decoder {
             ))
         };
         let values = scratch.arena.alloc_slice_fill_copy(self.kinds.len(), Value::Null);
-        let main_geometry = self.layer.feature_type.default_geometry();
         for (index, (value, kind)) in values.iter_mut().zip(&self.kinds).enumerate() {
-            *value = decode(row.cell(index)?, *kind, main_geometry == Some(index), scratch)
-                .map_err(|error| unreadable(&self.layer.columns[index].name, error))?;
+            // The commonest cells are stored straight into their place, which is much faster than through a `Result`.
+            match (row.cell(index)?, kind) {
+                (ValueRef::Null, _) => {}
+                (ValueRef::Real(number), Scalar(ScalarType::Double)) => *value = Value::Double(number),
+                (ValueRef::Integer(number), Scalar(ScalarType::Long)) => *value = Value::Long(number),
+                (ValueRef::Integer(number), Scalar(ScalarType::Integer)) if let Ok(number) = number.try_into() => {
+                    *value = Value::Integer(number);
+                }
+                (ValueRef::Text(text), Scalar(ScalarType::String)) if let Ok(text) = str::from_utf8(text) => {
+                    *value = Value::String(text);
+                }
+                (ValueRef::Text(text), Scalar(ScalarType::Date))
+                    if let Some(millis) = str::from_utf8(text).ok().and_then(|text| date::parse_iso(text, scratch)) =>
+                {
+                    *value = Value::Date(millis);
+                }
+                (cell, kind) => {
+                    let is_main_geometry = self.layer.feature_type.default_geometry() == Some(index);
+                    *value = decode(cell, *kind, is_main_geometry, scratch)
+                        .map_err(|error| unreadable(&self.layer.columns[index].name, error))?;
+                }
+            }
         }
         let mut extras = [None; Extra::ALL.len()];
         for ((extra, column), index) in self.layer.extras.iter().zip(self.kinds.len() + 1..) {
-            let text = decode(row.cell(index)?, AttributeType::Scalar(ScalarType::String), false, scratch);
-            if let Value::String(text) = text.map_err(|error| unreadable(column, error))? {
-                extras[*extra as usize] = Some(text);
-            }
+            let text = row.cell(index)?.as_str_or_null();
+            extras[*extra as usize] = text.map_err(|_| unreadable(column, ValueError::new("it is not UTF-8 text")))?;
         }
         let [id, label, user_data, exact_values] = extras;
         if let Some(object) = exact_values {
@@ -115,7 +133,6 @@ fn decode<'a>(
     is_main_geometry: bool,
     scratch: &'a Scratch,
 ) -> Result<Value<'a>, ValueError> {
-    use AttributeType::Scalar;
     let value = match cell {
         ValueRef::Null => return Ok(Value::Null),
         ValueRef::Integer(number) => Value::Long(number),
@@ -127,15 +144,9 @@ fn decode<'a>(
     };
     let misfit = |value| ValueError::new(format_args!("{} does not fit the type {kind}", describe(value)));
     match (value, kind) {
-        (Value::Long(number), Scalar(ScalarType::Integer)) if let Ok(number) = number.try_into() => {
-            Ok(Value::Integer(number))
-        }
         (Value::Long(truth @ 0..=1), Scalar(ScalarType::Boolean)) => Ok(Value::Boolean(truth == 1)),
         (Value::Double(number), Scalar(ScalarType::Float)) if let Some(number) = as_float(number) => {
             Ok(Value::Float(number))
-        }
-        (Value::String(text), Scalar(ScalarType::Date)) if let Some(millis) = date::parse_iso(text, scratch) => {
-            Ok(Value::Date(millis))
         }
         // The number might count seconds, milliseconds or Julian days.
         (Value::Long(_), Scalar(ScalarType::Date)) => Err(misfit(value)),

@@ -26,9 +26,9 @@ use writeback::Writeback;
 
 const CELLS_PER_STATEMENT: usize = 2048;
 
-/// Dropping it closes the connection, which rolls back, and only then removes any draft.
+/// Dropping it rolls back, and only then removes any draft.
 pub(crate) struct Writer {
-    database: Database,
+    database: connect::Transaction,
     draft: Option<Draft>,
     store: GeoPackage,
     layer: Layer,
