@@ -1,5 +1,6 @@
 //! From the paths on the command line to inputs. A path that is missing stops the run before anything is loaded.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use geoingest_core::did_you_mean;
-use geoingest_ingest::Input;
+use geoingest_ingest::{Input, shapefile_of};
 
 /// `own_files` are the run's store, output and rejects, which a folder or a pattern must not bring in.
 pub fn gather(paths: &[PathBuf], own_files: &[&Path]) -> Result<Vec<Input>> {
@@ -26,7 +27,14 @@ pub fn gather(paths: &[PathBuf], own_files: &[&Path]) -> Result<Vec<Input>> {
         gatherer.add_named(path)?;
         ensure!(gatherer.inputs.len() > before, "there are no files to load in {}", path.display());
     }
-    Ok(gatherer.inputs)
+    Ok(without_side_files(gatherer.inputs))
+}
+
+/// A shapefile is one input, even if the shell spells out `roads.*`.
+fn without_side_files(mut inputs: Vec<Input>) -> Vec<Input> {
+    let names: HashSet<_> = inputs.iter().map(|input| input.name.to_lowercase()).collect();
+    inputs.retain(|input| !shapefile_of(&input.name).is_some_and(|shapefile| names.contains(&shapefile)));
+    inputs
 }
 
 fn standard_input() -> Input {

@@ -1,7 +1,9 @@
 //! The progress bar, which shows only on a terminal.
 
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use geoingest_ingest::Observer;
@@ -12,6 +14,7 @@ use crate::console::{counted, say};
 pub struct Progress {
     bar: Option<ProgressBar>,
     features: AtomicU64,
+    remarks: Mutex<BTreeSet<String>>,
 }
 
 impl Progress {
@@ -28,7 +31,11 @@ impl Progress {
             bar.enable_steady_tick(Duration::from_millis(100));
             bar
         });
-        Self { bar, features: AtomicU64::new(0) }
+        Self { bar, features: AtomicU64::new(0), remarks: Mutex::default() }
+    }
+
+    pub fn take_remarks(&self) -> BTreeSet<String> {
+        std::mem::take(&mut self.remarks.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub fn clear(&self) {
@@ -47,6 +54,10 @@ impl Observer for Progress {
         if let Some(bar) = &self.bar {
             bar.set_message(counted(self.features.fetch_add(count, Ordering::Relaxed) + count, "feature"));
         }
+    }
+
+    fn remark(&self, text: String) {
+        self.remarks.lock().unwrap_or_else(PoisonError::into_inner).insert(text);
     }
 
     fn waiting_for(&self, store: &str) {

@@ -70,6 +70,13 @@ pub fn losses(counts: Counts) {
     }
 }
 
+pub fn remarks(remarks: &BTreeSet<String>) {
+    remarks.iter().take(MOST_LINES).for_each(say);
+    if let others @ 1.. = remarks.len().saturating_sub(MOST_LINES) {
+        say(format_args!("...and {} like these", counted(others as u64, "more remark")));
+    }
+}
+
 fn skipped_inputs(reports: &[InputReport]) {
     let mut skipped = reports.iter().filter_map(|report| match &report.status {
         Status::Skipped(receipt) => Some((&report.input, receipt)),

@@ -151,6 +151,7 @@ impl Run {
 
     fn finish(self, reports: &[InputReport], verb: &str, destination: &str) -> Result<Exit> {
         self.progress.clear();
+        summary::remarks(&self.progress.take_remarks());
         summary::of_load(reports, &self.job, verb, destination, self.started.elapsed());
         if let Some(Err(cause)) = self.report.map(|file| file.write(reports, self.job.rejects.written_path()))
             && cause.kind() != std::io::ErrorKind::BrokenPipe

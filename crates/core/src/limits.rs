@@ -12,3 +12,7 @@ pub const AVRO_BLOCK_BYTES: usize = 256 << 20;
 pub const AVRO_BLOCK_RECORDS: usize = 1 << 24;
 /// The most partitions of the file store that one commit may write to.
 pub const PARTITIONS: usize = 100_000;
+/// The most layers of compression and archive around an input's content.
+pub const PACKING_LAYERS: usize = 8;
+/// The most memory that a zstd or xz stream may ask its decoder to keep, in bytes.
+pub const COMPRESSION_WINDOW_BYTES: u32 = 256 << 20;

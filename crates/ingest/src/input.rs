@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use crate::{IngestError, Observer};
 
-type Bytes = Box<dyn Read + Send>;
+pub(crate) type Bytes = Box<dyn Read + Send>;
 
 pub struct Input {
     /// As the user gave it.
@@ -109,7 +109,7 @@ pub(crate) struct Digest {
 pub(crate) struct HashedFile(Arc<Mutex<Hashing>>);
 
 struct Hashing {
-    file: File,
+    file: Arc<File>,
     hasher: blake3::Hasher,
     opened_as: (u64, SystemTime),
 }
@@ -124,16 +124,21 @@ impl HashedFile {
         let file = File::open(path)?;
         Ok(Self(Arc::new(Mutex::new(Hashing {
             opened_as: length_and_time(&file)?,
-            file,
+            file: Arc::new(file),
             hasher: blake3::Hasher::new(),
         }))))
+    }
+
+    /// For reading at positions only.
+    pub fn file(&self) -> Arc<File> {
+        Arc::clone(&lock(&self.0).file)
     }
 
     /// Reads whatever is left.
     pub fn finish(self) -> Result<Digest, IngestError> {
         let Hashing { file, hasher, opened_as } = &mut *lock(&self.0);
         if hasher.count() < opened_as.0 {
-            hasher.update_reader(&*file)?;
+            hasher.update_reader(&**file)?;
         }
         if length_and_time(file)? != *opened_as {
             return Err(IngestError::ChangedWhileRead);

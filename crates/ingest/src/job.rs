@@ -35,6 +35,8 @@ pub trait Observer: Send + Sync {
     fn bytes_read(&self, _count: u64) {}
     fn features_written(&self, _count: u64) {}
     fn waiting_for(&self, _store: &str) {}
+    /// Something for the summary. An input that is opened again says it again.
+    fn remark(&self, _text: String) {}
 }
 
 impl Observer for () {}

@@ -1,6 +1,7 @@
 //! The pipeline: from inputs to a store or a file, with every record accounted for.
 //!
-//! A [`Reader`] opens an [`Input`] as chunks. `pump` decodes and encodes them on all cores (`parallel`), appends them
+//! A [`Reader`] opens an [`Input`] as chunks, once `unpack` has undone any compression or archive.
+//! `pump` decodes and encodes them on all cores (`parallel`), appends them
 //! to a sink in order, and enters each record in the input's `account`, which sends rejects to the [`RejectLog`].
 //!
 //! [`put`] gives a large input a `transaction` of its own, which checks the stored type and the `receipts`. Small files
@@ -22,6 +23,7 @@ mod rejects;
 mod report;
 mod to_file;
 mod transaction;
+mod unpack;
 
 pub use account::Budget;
 pub use cache::{FlushPolicy, WriterCache};
@@ -35,3 +37,4 @@ pub use reader::{Decoder, INPUT_FILE_PATH, Reader};
 pub use rejects::{Reason, RejectLog};
 pub use report::{Counts, InputReport, Status};
 pub use to_file::{convert, export};
+pub use unpack::{Member, Members, shapefile_of};

@@ -1,6 +1,6 @@
 //! Opening an input as chunks of features, by a converter or as GeoAvro.
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::sync::Arc;
 
 use geoingest_avro::GeoAvroReader;
@@ -9,7 +9,7 @@ use geoingest_core::{Chunk, Chunks, Decoded, FeatureType, ReadError, Record, Rej
 
 use crate::input::HashedFile;
 use crate::rejects::RejectedRuns;
-use crate::{IngestError, Input, Observer};
+use crate::{IngestError, Input, Member, Observer};
 
 /// The variable that holds a file's path.
 pub const INPUT_FILE_PATH: &str = "inputFilePath";
@@ -79,9 +79,15 @@ impl Reader {
     }
 
     pub(crate) fn open(&self, input: &Input, observer: &Arc<dyn Observer>) -> Result<Opened, IngestError> {
-        let (bytes, file) = input.open(observer)?;
-        let (mut feature_type, parts) =
-            if self.from_rejects { self.read_rejects(bytes)? } else { self.read(input, bytes)? };
+        let (mut members, file) = input.hashed_members(observer)?;
+        let (reader, variables) = (self.clone(), self.variables_for(input));
+        let read = move |member: io::Result<Member>| reader.read_member(member?, variables.clone());
+        let (mut feature_type, first) = read(members.next().ok_or(IngestError::NoRecords)?)?;
+        let others = members.flat_map(move |member| match read(member) {
+            Ok((_, parts)) => parts,
+            Err(error) => Box::new(std::iter::once(Err(error))),
+        });
+        let parts = Box::new(first.chain(others));
         if let Decoder::GeoAvro { feature_name: Some(name), .. } = &self.decoder {
             feature_type =
                 Arc::new(feature_type.renamed(name).map_err(|error| ReadError::Malformed(error.to_string()))?);
@@ -89,13 +95,31 @@ impl Reader {
         Ok(Opened { feature_type, parts, file })
     }
 
-    fn read(&self, input: &Input, bytes: Box<dyn Read + Send>) -> Result<(Arc<FeatureType>, Parts), IngestError> {
-        let variables = self.variables_for(input);
+    /// A fault in an archive says which member it is in.
+    fn read_member(&self, member: Member, mut variables: Variables) -> Result<(Arc<FeatureType>, Parts), IngestError> {
+        let Some(entry) = member.entry.as_deref().map(Arc::<str>::from) else { return self.read(member, variables) };
+        if !self.variables.contains_key(INPUT_FILE_PATH) {
+            variables.insert(INPUT_FILE_PATH.into(), entry.to_string());
+        }
+        let named = move |error: &dyn std::fmt::Display| ReadError::Malformed(format!("{entry}: {error}"));
+        let (feature_type, parts) = self.read(member, variables).map_err(|error| named(&error))?;
+        let parts = parts.map(move |part| {
+            let (Part { provenance, chunk }, named) = (part.map_err(|error| named(&error))?, named.clone());
+            Ok(Part { provenance, chunk: Box::new(move || chunk().map_err(|error| named(&error))) })
+        });
+        Ok((feature_type, Box::new(parts)))
+    }
+
+    fn read(&self, member: Member, variables: Variables) -> Result<(Arc<FeatureType>, Parts), IngestError> {
+        let Member { name, length, bytes, .. } = member;
+        if self.from_rejects {
+            return self.read_rejects(bytes);
+        }
         let (feature_type, chunks): (_, Chunks) = match &self.decoder {
             Decoder::Converter(converter) => {
                 let mut options = self.options.clone();
                 // A small file needs no large buffer. The extra byte lets the first read find the end.
-                let whole = input.length().and_then(|length| usize::try_from(length + 1).ok());
+                let whole = length.and_then(|length| usize::try_from(length.saturating_add(1)).ok());
                 options.chunk_bytes = options.chunk_bytes.min(whole.unwrap_or(usize::MAX).max(4096));
                 let chunks = converter.read(geoingest_convert::Input { bytes, options }, variables.clone())?;
                 (Arc::clone(converter.feature_type()), chunks)
@@ -105,7 +129,7 @@ impl Reader {
                 (Arc::clone(file.feature_type()), file.chunks(*new_ids))
             }
         };
-        let provenance = Arc::new(Provenance { input: input.name.clone(), variables });
+        let provenance = Arc::new(Provenance { input: name, variables });
         Ok((
             feature_type,
             Box::new(chunks.map(move |chunk| Ok(Part { provenance: Arc::clone(&provenance), chunk: chunk? }))),
