@@ -1,7 +1,7 @@
 //! One call at load: the ways in which a function turns its arguments into a program.
 
 use std::fmt::Display;
-use std::mem;
+
 use std::ops::Range;
 
 use geoingest_core::text::java_text;
@@ -15,7 +15,8 @@ use crate::{Expression, ExpressionError, Program, Row, Scope, operand};
 pub(crate) struct Call<'c> {
     pub span: Range<usize>,
     pub expressions: &'c [Expression],
-    pub arguments: Vec<Program>,
+    /// `None` once it has been taken out.
+    pub arguments: Vec<Option<Program>>,
     pub scope: &'c mut dyn Scope,
     /// Whether the call is evaluated once, at load.
     pub folds: bool,
@@ -29,11 +30,7 @@ impl Call<'_> {
         F: for<'a> Fn([Value<'a>; N], &'a Scratch) -> Outcome<'a> + Send + Sync + 'static,
     {
         Ok(Program::new(self.programs::<N>(), move |arguments, row| {
-            let mut values = [Value::Null; N];
-            for (value, argument) in values.iter_mut().zip(arguments) {
-                *value = argument.eval(row)?;
-            }
-            run(values, row.scratch)
+            with_values(arguments, row, |values| run(values, row.scratch))
         }))
     }
 
@@ -42,7 +39,22 @@ impl Call<'_> {
     where
         F: for<'a> Fn(Value<'a>, &'a Scratch) -> Outcome<'a> + Send + Sync + 'static,
     {
-        self.map(move |[value], scratch| if value.is_null() { Ok(value) } else { run(value, scratch) })
+        Ok(Program::new(self.programs(), move |[argument], row| match *argument.lend(row, &mut Value::Null)? {
+            Value::Null => Ok(Value::Null),
+            value => run(value, row.scratch),
+        }))
+    }
+
+    /// For a function that gives null if any argument is null.
+    pub fn map_all_present<const N: usize, F>(&mut self, run: F) -> Loaded<Program>
+    where
+        F: for<'a> Fn([Value<'a>; N], &'a Scratch) -> Outcome<'a> + Send + Sync + 'static,
+    {
+        self.map(
+            move |values, scratch| {
+                if values.iter().any(Value::is_null) { Ok(Value::Null) } else { run(values, scratch) }
+            },
+        )
     }
 
     /// For a function from the text of one value to a String, that gives null for null.
@@ -58,7 +70,7 @@ impl Call<'_> {
     where
         F: for<'a> Fn(&'a [Program], &Row<'a, '_>) -> Outcome<'a> + Send + Sync + 'static,
     {
-        Ok(Program::new(mem::take(&mut self.arguments), move |arguments, row| run(arguments, row)))
+        Ok(Program::new(self.remaining(), move |arguments, row| run(arguments, row)))
     }
 
     /// Gives `run` a prepared argument, and the values of the `N` others.
@@ -71,11 +83,7 @@ impl Call<'_> {
         F: for<'a> Fn(&T, [Value<'a>; N], &'a Scratch) -> Outcome<'a> + Send + Sync + 'static,
     {
         Ok(Program::new((setting, self.programs::<N>()), move |(setting, arguments), row| {
-            let mut values = [Value::Null; N];
-            for (value, argument) in values.iter_mut().zip(arguments) {
-                *value = argument.eval(row)?;
-            }
-            setting.with(row, |prepared| run(prepared, values, row.scratch))
+            with_values(arguments, row, |values| setting.with(row, |prepared| run(prepared, values, row.scratch)))
         }))
     }
 }
@@ -87,9 +95,13 @@ impl Call<'_> {
         self
     }
 
+    pub fn remaining(&mut self) -> Vec<Program> {
+        self.arguments.drain(..).flatten().collect()
+    }
+
     /// Takes out the arguments that are left. Missing ones are null.
     pub fn programs<const N: usize>(&mut self) -> [Program; N] {
-        let mut arguments = mem::take(&mut self.arguments).into_iter();
+        let mut arguments = self.remaining().into_iter();
         std::array::from_fn(|_| arguments.next().unwrap_or(Program::NULL))
     }
 
@@ -97,9 +109,9 @@ impl Call<'_> {
         ExpressionError::new(self.expressions.get(index).map_or(&self.span, |argument| &argument.span).clone(), message)
     }
 
-    /// Takes out an argument that must be text known at load, and prepares it. Of several, take the last first.
+    /// Takes out an argument that must be text known at load, and prepares it.
     pub fn literal<T, E: Display>(&mut self, index: usize, prepare: impl FnOnce(&str) -> Result<T, E>) -> Loaded<T> {
-        match self.arguments.remove(index).constant() {
+        match self.arguments[index].take().as_ref().and_then(Program::constant) {
             Some(Constant::String(text)) => prepare(text).map_err(|reason| self.error(index, reason)),
             _ => Err(self.error(index, "this argument must be text in quotes")),
         }
@@ -107,12 +119,25 @@ impl Call<'_> {
 
     /// Like [`Self::literal`], but the text may also come from the row.
     pub fn setting<T>(&mut self, index: usize, prepare: fn(&str) -> Result<T, String>) -> Loaded<Setting<T>> {
-        if self.arguments[index].constant().is_some() {
-            self.literal(index, prepare).map(Setting::Fixed)
-        } else {
-            Ok(Setting::PerRow(self.arguments.remove(index), prepare))
+        match self.arguments[index].take_if(|argument| argument.constant().is_none()) {
+            Some(argument) => Ok(Setting::PerRow(argument, prepare)),
+            None => self.literal(index, prepare).map(Setting::Fixed),
         }
     }
+}
+
+#[inline]
+fn with_values<'a, const N: usize>(
+    arguments: &'a [Program; N],
+    row: &Row<'a, '_>,
+    run: impl FnOnce([Value<'a>; N]) -> Outcome<'a>,
+) -> Outcome<'a> {
+    let mut spares = [Value::Null; N];
+    let mut values = [&Value::Null; N];
+    for ((value, spare), argument) in values.iter_mut().zip(&mut spares).zip(arguments) {
+        *value = argument.lend(row, spare)?;
+    }
+    run(values.map(|value| *value))
 }
 
 /// An argument such as a path or a format. It is nearly always a literal, and so prepared only once.
@@ -122,6 +147,14 @@ pub(crate) enum Setting<T> {
 }
 
 impl<T> Setting<T> {
+    #[inline]
+    pub fn get<'a>(&'a self, row: &Row<'a, '_>) -> Result<T, ValueError>
+    where
+        T: Copy,
+    {
+        self.with(row, |prepared| Ok(*prepared))
+    }
+
     #[inline]
     pub fn with<'a, R>(
         &'a self,

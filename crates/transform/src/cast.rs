@@ -4,7 +4,7 @@ use geoingest_core::number::parse_long;
 use geoingest_core::text::{describe, java_text};
 use geoingest_core::{Scratch, Value, ValueError};
 
-use crate::failure::{Outcome, failure};
+use crate::failure::{Outcome, failure, swallow};
 use crate::{java_number, operand};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,38 +31,42 @@ impl Cast {
 
     #[inline]
     pub(crate) fn apply<'a>(self, value: &Value<'a>, scratch: &'a Scratch) -> Outcome<'a> {
-        if let Value::String(text) = value
-            && let Some(parsed) = self.parse(text)
-        {
-            return Ok(parsed);
+        match value {
+            Value::String(text) => self.parse_or(text, || Err(operand::is_not(*value, self.noun()))),
+            _ => self.convert(value, scratch),
         }
-        self.convert(value, scratch)
     }
 
+    /// Each arm writes its result straight to the caller, where an `Option<Value>` would have to be copied.
     #[inline]
-    pub(crate) fn parse(self, text: &str) -> Option<Value<'_>> {
+    pub(crate) fn parse_or<'a>(self, text: &'a str, otherwise: impl FnOnce() -> Outcome<'a>) -> Outcome<'a> {
         match self {
-            Self::Integer => java_number::long(text)?.try_into().ok().map(Value::Integer),
-            Self::Long => java_number::long(text).map(Value::Long),
-            Self::Float => java_number::float(text).map(Value::Float),
-            Self::Double => java_number::double(text).map(Value::Double),
-            Self::Boolean if text.eq_ignore_ascii_case("true") => Some(Value::Boolean(true)),
-            Self::Boolean => text.eq_ignore_ascii_case("false").then_some(Value::Boolean(false)),
-            Self::String => Some(Value::String(text)),
+            Self::String => Ok(Value::String(text)),
+            _ if text.is_empty() => otherwise(),
+            Self::Double if let Some(number) = java_number::double(text) => Ok(Value::Double(number)),
+            Self::Integer if let Some(Ok(number)) = java_number::long(text).map(i32::try_from) => {
+                Ok(Value::Integer(number))
+            }
+            Self::Long if let Some(number) = java_number::long(text) => Ok(Value::Long(number)),
+            Self::Float if let Some(number) = java_number::float(text) => Ok(Value::Float(number)),
+            Self::Boolean if text.eq_ignore_ascii_case("true") => Ok(Value::Boolean(true)),
+            Self::Boolean if text.eq_ignore_ascii_case("false") => Ok(Value::Boolean(false)),
+            _ => otherwise(),
         }
     }
 
-    /// Anything but text that parses.
+    /// Anything but text.
     fn convert<'a>(self, value: &Value<'a>, scratch: &'a Scratch) -> Outcome<'a> {
+        let misfit = || operand::is_not(*value, self.noun());
         let converted = match (self, *value) {
-            (_, Value::Null | Value::String(_)) => None,
+            (_, Value::Null) => None,
             (Self::Integer, number) if operand::is_number(number) => return integer(number).map(Value::Integer),
             (Self::Long, number) if operand::is_number(number) => return long(number).map(Value::Long),
             (Self::Double, number) => operand::as_double(number).map(Value::Double),
             (Self::Float, number) => float(number).map(Value::Float),
-            (_, other) => self.parse(java_text(other, scratch)),
+            (_, other) => return self.parse_or(java_text(other, scratch), || Err(misfit())),
         };
-        converted.ok_or_else(|| operand::is_not(*value, self.noun()))
+        converted.ok_or_else(misfit)
     }
 
     fn noun(self) -> &'static str {
@@ -106,6 +110,6 @@ pub(crate) fn long(number: Value<'_>) -> Result<i64, ValueError> {
 }
 
 pub(crate) fn integer(number: Value<'_>) -> Result<i32, ValueError> {
-    let whole = crate::failure::swallow(|| long(number)).and_then(|whole| whole.try_into().ok());
+    let whole = swallow(|| long(number)).and_then(|whole| whole.try_into().ok());
     whole.ok_or_else(|| failure!("{} does not fit an Integer", describe(number)))
 }

@@ -7,6 +7,7 @@ use geoingest_core::Scratch;
 use crate::call::Call;
 use crate::constant::Constant;
 use crate::cursor::Loaded;
+use crate::java_regex::JavaRegex;
 use crate::program::Node;
 use crate::{Cache, Cast, Expression, ExpressionError, ExpressionKind, Program, Row, functions, predicate};
 
@@ -22,12 +23,17 @@ impl Expression {
     pub fn compile(&self, scope: &mut dyn Scope) -> Result<Program, ExpressionError> {
         Ok(match &self.kind {
             ExpressionKind::Literal(literal) => Program(Node::Constant(literal.clone().into())),
-            ExpressionKind::Regex(regex) => Program(Node::Constant(Constant::String(regex.as_str().into()))),
+            ExpressionKind::Regex(regex) => {
+                JavaRegex::new(regex).map_err(|reason| ExpressionError::new(self.span.clone(), reason))?;
+                Program(Node::Constant(Constant::String(regex.as_str().into())))
+            }
             ExpressionKind::Slot(slot) => Program(Node::Slot(*slot)),
             ExpressionKind::Name(name) => Program(Node::Named(scope.index_of(name))),
             ExpressionKind::Cast(operand, cast) => self.cast(operand.compile(scope)?, *cast)?,
             ExpressionKind::Call { name, arguments } => self.call(name, arguments, scope)?,
-            ExpressionKind::EachItem(inner) => inner.compile(scope)?,
+            ExpressionKind::EachItem(inner) => {
+                inner.compile(scope).map_err(|error| ExpressionError::new(self.span.clone(), error))?
+            }
             ExpressionKind::Compare(comparison, sides) => {
                 predicate::compare(*comparison, [sides[0].compile(scope)?, sides[1].compile(scope)?])
             }
@@ -50,9 +56,11 @@ impl Expression {
         let name_span = self.span.start..self.span.end.min(self.span.start + name.len());
         let (family, function) = functions::find(name).map_err(|reason| ExpressionError::new(name_span, reason))?;
         let (fewest, most) = function.arity();
-        let miscount = || format!("{} cannot take {} arguments", function.signature(name), expressions.len());
+
         if expressions.len() < fewest || (expressions.len() > most && !family.ignores_surplus) {
-            return Err(ExpressionError::new(self.span.clone(), miscount().replace(" 1 arguments", " 1 argument")));
+            let amount = if expressions.len() < fewest { "few" } else { "many" };
+            let reason = format_args!("too {amount} arguments for {}", function.signature(name));
+            return Err(ExpressionError::new(self.span.clone(), reason));
         }
         let mut arguments = compile_each(expressions, scope)?;
         if let Some(surplus) = expressions.get(most) {
@@ -61,6 +69,7 @@ impl Expression {
             arguments.truncate(most);
         }
         let folds = arguments.iter().all(|argument| argument.constant().is_some());
+        let arguments = arguments.into_iter().map(Some).collect();
         let mut call = Call { span: self.span.clone(), expressions, arguments, scope, folds };
         let program = (function.bind)(&mut call)?;
         if call.folds { self.fold(program) } else { Ok(program) }

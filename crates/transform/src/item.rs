@@ -49,7 +49,7 @@ pub(crate) fn map_of<'a>(
     Ok(Value::Map(without_repeats(scratch.collect(entries)?, scratch)))
 }
 
-pub(crate) fn without_repeats<'a>(entries: &[Entry<'a>], scratch: &'a Scratch) -> &'a [Entry<'a>] {
+fn without_repeats<'a>(entries: &[Entry<'a>], scratch: &'a Scratch) -> &'a [Entry<'a>] {
     const FEW: usize = 16;
     let mut kept = bumpalo::collections::Vec::<Entry<'a>>::with_capacity_in(entries.len(), &scratch.arena);
     // Many entries are found through an open hash table of their places, so that the time stays linear.

@@ -25,6 +25,7 @@ const ZEROS: [u32; 37] = [
     0xA8D0, 0xA900, 0xA9D0, 0xA9F0, 0xAA50, 0xABF0, 0xFF10,
 ];
 
+#[cold]
 fn long_in_any_script(text: &str) -> Option<i64> {
     if text.is_ascii() {
         return None;
@@ -37,6 +38,7 @@ fn long_in_any_script(text: &str) -> Option<i64> {
 }
 
 /// Reads `0x1.8p3`, rounded half to even for a type with this many bits and this least normal exponent.
+#[cold]
 fn hexadecimal(text: &str, precision: u32, min_exponent: i32) -> Option<f64> {
     let text = java_trim(text);
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);

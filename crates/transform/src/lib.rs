@@ -8,11 +8,13 @@
 //! reference page all follow from that declaration. The small languages that arguments are written in (date patterns,
 //! regexes, `printf` formats and [`JsonPath`]) each have a module.
 
+mod avro_path;
 mod cache;
 mod call;
 mod cast;
 mod compile;
 mod constant;
+mod crs;
 mod cursor;
 mod date_pattern;
 mod expression;
@@ -20,17 +22,23 @@ mod failure;
 mod functions;
 mod item;
 mod java_number;
+mod java_regex;
+mod java_string;
 mod json_path;
 mod operand;
 mod parse;
+mod planar;
 mod predicate;
+mod printf;
 mod program;
+mod to_json;
+mod z3;
 
 pub use cache::Cache;
 pub use cast::Cast;
 pub use compile::Scope;
 pub use expression::{Expression, ExpressionError, ExpressionKind, Literal};
 pub use functions::{FAMILIES, Family, Function};
-pub use json_path::{JsonPath, Step};
+pub use json_path::{Filter, JsonPath, PathFunction, Step};
 pub use predicate::Comparison;
 pub use program::{Program, Row};

@@ -67,3 +67,23 @@ pub(crate) fn not_a_number(value: Value<'_>, cast: &str) -> ValueError {
 pub(crate) fn list(value: Value<'_>) -> Result<&[Value<'_>], ValueError> {
     if let Value::List(items) = value { Ok(items) } else { Err(is_not(value, "a List")) }
 }
+
+#[inline]
+pub(crate) fn optional_string(value: Value<'_>) -> Result<Option<&str>, ValueError> {
+    if value.is_null() { Ok(None) } else { string(value).map(Some) }
+}
+
+#[inline]
+pub(crate) fn bytes(value: Value<'_>) -> Result<&[u8], ValueError> {
+    if let Value::Bytes(bytes) = value { Ok(bytes) } else { Err(is_not(value, "Bytes")) }
+}
+
+#[inline]
+pub(crate) fn integer(value: Value<'_>) -> Result<i32, ValueError> {
+    match value {
+        Value::Integer(number) => Ok(number),
+        Value::Json(digits) if let Ok(number) = digits.parse() => Ok(number),
+        Value::String(_) => Err(not_a_number(value, "int")),
+        _ => Err(is_not(value, "an Integer")),
+    }
+}

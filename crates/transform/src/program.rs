@@ -20,6 +20,10 @@ pub struct Row<'a, 'r> {
 }
 
 impl<'a> Row<'a, '_> {
+    pub(crate) fn values_of(&self, programs: &'a [Program]) -> Result<&'a [Value<'a>], ValueError> {
+        self.scratch.collect(programs.iter().map(|program| program.eval(self)))
+    }
+
     #[inline]
     fn slot(&self, slot: i32) -> Result<&Value<'a>, ValueError> {
         self.slots.get(slot.cast_unsigned() as usize).ok_or_else(|| self.no_such_slot(slot))
@@ -70,6 +74,32 @@ impl Program {
 
     pub(crate) fn constant(&self) -> Option<&Constant> {
         if let Node::Constant(constant) = &self.0 { Some(constant) } else { None }
+    }
+
+    /// The value where it already lies, or else computed into `spare`. Copying a value that was just written in pieces
+    /// stalls the processor for longer than most functions take.
+    #[inline]
+    pub(crate) fn lend<'a: 'v, 'v>(
+        &'a self,
+        row: &'v Row<'a, '_>,
+        spare: &'v mut Value<'a>,
+    ) -> Result<&'v Value<'a>, ValueError> {
+        match &self.0 {
+            Node::Slot(slot) => row.slot(*slot),
+            Node::Named(index) => Ok(row.named.get(*index).unwrap_or(&Value::Null)),
+            Node::Constant(Constant::Plain(value)) => Ok(value),
+            Node::Constant(Constant::String(text)) => {
+                *spare = Value::String(text);
+                Ok(spare)
+            }
+            _ => self.eval_into(row, spare).map(|()| &*spare),
+        }
+    }
+
+    #[inline(never)]
+    fn eval_into<'a>(&'a self, row: &Row<'a, '_>, place: &mut Value<'a>) -> Result<(), ValueError> {
+        *place = self.eval(row)?;
+        Ok(())
     }
 
     #[inline]

@@ -30,7 +30,12 @@ impl<'t> Reading<'t> {
     /// Reads these items, which must take all the text that is left.
     #[inline]
     pub fn finish(&mut self, items: &[Item]) -> Result<(), Misfit> {
-        self.items(items).ok_or(Misfit::Unexpected)?;
+        match items {
+            [] => {}
+            // All that the template leaves of most timestamps.
+            [Item::Offset(OffsetStyle { zulu: true, .. })] if self.bytes() == b"Z" => self.at += 1,
+            _ => self.items(items).ok_or(Misfit::Unexpected)?,
+        }
         if self.at == self.text.len() { Ok(()) } else { Err(Misfit::LeftOver) }
     }
 

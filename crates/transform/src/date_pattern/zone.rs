@@ -6,11 +6,37 @@ use jiff::tz::TimeZone;
 use geoingest_core::date::Civil;
 
 /// As in Java, an abbreviation stands for a region, so `EST` in July is New York's summer time.
+/// Those that Java takes for an unlikely place, such as `BST` for Bougainville and `IST` for Abidjan, are left out.
 const ABBREVIATIONS: &[(&[&str], &str)] = &[
+    (&["NST", "NDT"], "America/St_Johns"),
+    (&["AST", "ADT"], "America/Halifax"),
     (&["EST", "EDT", "ET"], "America/New_York"),
     (&["CST", "CDT", "CT"], "America/Chicago"),
-    (&["MST", "MDT", "MT"], "America/Denver"),
+    (&["MST", "MDT"], "America/Denver"),
     (&["PST", "PDT", "PT"], "America/Los_Angeles"),
+    (&["AKST", "AKDT"], "America/Juneau"),
+    (&["HST", "HDT"], "Pacific/Honolulu"),
+    (&["BRT", "BRST"], "America/Sao_Paulo"),
+    (&["ART"], "America/Argentina/Buenos_Aires"),
+    (&["WET", "WEST"], "Atlantic/Canary"),
+    (&["CET", "CEST", "MET", "MEST"], "Europe/Paris"),
+    (&["EET", "EEST"], "Europe/Bucharest"),
+    (&["MSK", "MSD"], "Europe/Moscow"),
+    (&["WAT"], "Africa/Lagos"),
+    (&["CAT"], "Africa/Maputo"),
+    (&["EAT"], "Africa/Nairobi"),
+    (&["SAST"], "Africa/Johannesburg"),
+    (&["PKT"], "Asia/Karachi"),
+    (&["ICT"], "Asia/Bangkok"),
+    (&["WIB"], "Asia/Jakarta"),
+    (&["SGT"], "Asia/Singapore"),
+    (&["HKT"], "Asia/Hong_Kong"),
+    (&["KST"], "Asia/Seoul"),
+    (&["JST"], "Asia/Tokyo"),
+    (&["AWST"], "Australia/Perth"),
+    (&["ACDT"], "Australia/Adelaide"),
+    (&["AEST", "AEDT"], "Australia/Sydney"),
+    (&["NZST", "NZDT"], "Pacific/Auckland"),
 ];
 
 /// The region whose name `text` starts with, and the length of that name.
@@ -19,7 +45,7 @@ pub(super) fn leading(text: &str, abbreviations: bool) -> Option<(usize, TimeZon
     let word = run(|byte| byte.is_ascii_alphabetic());
     let name = run(|byte| byte.is_ascii_alphanumeric() || b"/_+-".contains(&byte));
     if abbreviations
-        && !name.contains('/')
+        && !name[word.len()..].starts_with(|next: char| next == '/' || next.is_ascii_digit())
         && let Some((_, region)) = ABBREVIATIONS.iter().find(|(short, _)| short.contains(&word))
     {
         return Some((word.len(), TimeZone::get(region).ok()?));

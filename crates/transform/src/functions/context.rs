@@ -4,8 +4,9 @@ use geoingest_core::Value;
 use geoingest_core::text::quoted;
 
 use super::{Family, Function};
-use crate::failure::{failure, swallow};
-use crate::{Program, operand};
+use crate::failure::{Outcome, failure, swallow};
+use crate::program::Node;
+use crate::{Program, Row, operand};
 
 pub(super) const FALLBACKS: Family = Family {
     title: "Fallbacks",
@@ -19,11 +20,7 @@ pub(super) const FALLBACKS: Family = Family {
             summary: "The value, or the fallback if the value fails. Null is not a failure, and a failure in another \
                       field is not caught.",
             examples: &[("try($9::int, -1)", "-1"), ("try(null, 0)", "null")],
-            bind: |call| {
-                Ok(Program::new(call.programs(), |[value, fallback], row| {
-                    swallow(|| value.eval(row)).map_or_else(|| fallback.eval(row), Ok)
-                }))
-            },
+            bind: |call| Ok(Program::new(call.programs(), attempt)),
         },
         Function {
             names: &["withDefault"],
@@ -84,3 +81,13 @@ pub(super) const FAMILY: Family = Family {
         },
     ],
 };
+
+fn attempt<'a>([value, fallback]: &'a [Program; 2], row: &Row<'a, '_>) -> Outcome<'a> {
+    // Nearly every `try` guards the cast of a cell.
+    if let Node::CastSlot(slot, cast) = value.0
+        && let Some(Value::String(text)) = row.slots.get(slot.cast_unsigned() as usize)
+    {
+        return cast.parse_or(text, || fallback.eval(row));
+    }
+    swallow(|| value.eval(row)).map_or_else(|| fallback.eval(row), Ok)
+}

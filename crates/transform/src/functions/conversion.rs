@@ -60,7 +60,7 @@ pub(super) const FAMILY: Family = Family {
 
 fn convert(call: &mut Call<'_>, cast: Cast) -> Loaded<Program> {
     call.map(move |[value, default], scratch| match value {
-        Value::String(text) => Ok(cast.parse(text).unwrap_or(default)),
+        Value::String(text) => cast.parse_or(text, || Ok(default)),
         _ if !operand::is_number(value) => Ok(swallow(|| cast.apply(&value, scratch)).unwrap_or(default)),
         _ if cast == Cast::Boolean => Ok(Value::Boolean(cast::long(value)? != 0)),
         _ => cast.apply(&value, scratch),

@@ -3,12 +3,12 @@
 use geoingest_core::Value;
 use geoingest_core::text::{describe, java_text};
 
-use super::{Family, Function, new_text};
+use super::{Family, Function};
 use crate::call::Call;
 use crate::cursor::Loaded;
 use crate::date_pattern::{DateReader, DateWriter, Layout};
 use crate::failure::failure;
-use crate::{Program, cast, operand};
+use crate::{Program, cast, java_string, operand};
 
 pub(super) const FAMILY: Family = Family {
     title: "Dates",
@@ -160,7 +160,7 @@ pub(super) const FAMILY: Family = Family {
             bind: |call| {
                 let writer = call.literal(0, DateWriter::new)?;
                 call.map(move |[date], scratch| {
-                    let mut text = new_text(scratch);
+                    let mut text = java_string::start(scratch);
                     writer.write(operand::date(date)?, &mut text);
                     Ok(Value::String(text.into_bump_str()))
                 })

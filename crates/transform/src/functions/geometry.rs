@@ -7,6 +7,7 @@ use geoingest_core::{Geometry, GeometryType, Scratch, Value, ValueError};
 
 use super::{Family, Function};
 use crate::call::Call;
+use crate::crs::Crs;
 use crate::cursor::Loaded;
 use crate::failure::{Outcome, failure};
 use crate::{Program, operand};
@@ -108,6 +109,25 @@ pub(super) const FAMILY: Family = Family {
             summary: "A geometry of any type.",
             examples: &[("geometry('point(5 60)')", "POINT (5 60)")],
             bind: |call| read_as(call, GeometryType::Geometry),
+        },
+        Function {
+            names: &["projectFrom"],
+            params: &["'crs'", "geometry", "lenient?"],
+            returns: "Geometry",
+            summary: "Reprojects from an EPSG code to longitude and latitude. The input is easting or longitude \
+                      first. A CRS that [cannot be transformed accurately](#reprojection) is refused.",
+            examples: &[("projectFrom('EPSG:3857', point(10018754.171394622, 0))", "POINT (90 0)")],
+            bind: |call| {
+                let crs = call.setting(0, Crs::named)?;
+                call.map_with(crs, |crs, [value, lenient], scratch| match value {
+                    Value::Null => Ok(value),
+                    _ if lenient == Value::Boolean(false) && !crs.has_datum_shift => {
+                        Err(failure!("the CRS has no datum shift, and lenient is false"))
+                    }
+                    Value::Geometry(geometry) => crs.to_wgs84(geometry, scratch).map(Value::Geometry),
+                    _ => Err(operand::is_not(value, "a geometry")),
+                })
+            },
         },
     ],
 };

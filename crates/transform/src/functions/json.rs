@@ -1,13 +1,14 @@
 //! Reading and building JSON elements.
 
 use geoingest_core::json::{JsonString, items, members};
-use geoingest_core::text::quoted;
+use geoingest_core::text::{java_text, quoted};
 use geoingest_core::{ScalarType, Scratch, Value, ValueError};
 
 use super::{Family, Function};
 use crate::failure::{Outcome, failure};
 use crate::json_path::Miss;
-use crate::{JsonPath, Program, item, operand};
+use crate::to_json::Dialect;
+use crate::{Cast, JsonPath, Program, item, operand};
 
 pub(super) const FAMILY: Family = Family {
     title: "JSON",
@@ -30,6 +31,7 @@ pub(super) const FAMILY: Family = Family {
                 call.map_with(path, |(path, name), [json], scratch| match path.locate(element(json)?, scratch) {
                     Ok(found) => unwrapped(found, scratch),
                     Err(Miss::LastStep) => Ok(Value::Null),
+                    Err(Miss::Failed(error)) => Err(error),
                     Err(Miss::EarlierStep) => Err(failure!("the JSON has nothing on the way to {name}")),
                 })
             },
@@ -55,9 +57,9 @@ pub(super) const FAMILY: Family = Family {
             summary: "An object's members as these item types. A null or nested value rejects the record.",
             examples: &[("jsonMap('string', 'double', jsonPath('$.ship', $0))", "{'mmsi': 257.0, 'draught': 7.5}")],
             bind: |call| {
-                let (values, keys) = (call.setting(1, item::type_named)?, call.setting(0, item::type_named)?);
+                let (keys, values) = (call.setting(0, item::type_named)?, call.setting(1, item::type_named)?);
                 Ok(Program::new((keys, values, call.programs()), |(keys, values, [json]), row| {
-                    let (keys, values) = (keys.with(row, |kind| Ok(*kind))?, values.with(row, |kind| Ok(*kind))?);
+                    let (keys, values) = (keys.get(row)?, values.get(row)?);
                     let Some(object) = container(json.eval(row)?, '{')? else { return Ok(Value::Null) };
                     let entries = members(object).map(|(key, value)| {
                         let key = item::convert(Value::String(key.text(row.scratch)?), keys, row.scratch)?;
@@ -65,6 +67,65 @@ pub(super) const FAMILY: Family = Family {
                     });
                     item::map_of(entries, row.scratch)
                 }))
+            },
+        },
+        Function {
+            names: &["jsonArrayToObject"],
+            params: &["json"],
+            returns: "JSON",
+            summary: "An object of an array's items, with their indexes as keys.",
+            examples: &[("jsonArrayToObject(jsonPath('$.legs', $0))", r#"{"0":4,"1":8}"#)],
+            bind: |call| call.map(|[json], scratch| array_to_object(json, scratch)),
+        },
+        Function {
+            names: &["newJsonObject"],
+            params: &["keysAndValues..."],
+            returns: "JSON",
+            summary: "An object from keys and values in turn. Null values are left out, and a Date becomes ISO text.",
+            examples: &[("newJsonObject('flag', 'NO', 'crew', 12, 'port', null)", r#"{"flag":"NO","crew":12}"#)],
+            bind: |call| {
+                let count = call.arguments.len();
+                if count % 2 == 1 {
+                    let warning = call.error(count - 1, "this key has no value, and is ignored");
+                    call.scope.warn(warning);
+                }
+                call.lazily(|arguments, row| new_object(row.values_of(arguments)?, row.scratch))
+            },
+        },
+        Function {
+            names: &["emptyJsonToNull"],
+            params: &["json"],
+            returns: "JSON",
+            summary: "Null for `null`, `[]` and an object with nothing but nulls. Any other element stays.",
+            examples: &[
+                ("emptyJsonToNull(newJsonObject())", "null"),
+                ("emptyJsonToNull(jsonPath('$.legs', $0))", "[4,8]"),
+            ],
+            bind: |call| {
+                call.map(|[json], _| {
+                    Ok(if matches!(json, Value::Json(element) if is_empty(element)) { Value::Null } else { json })
+                })
+            },
+        },
+        Function {
+            names: &["jsonToString", "json2string"],
+            params: &["json"],
+            returns: "String",
+            summary: "As `toString`, but null rejects the record.",
+            examples: &[("jsonToString(jsonPath('$.legs', $0))", "'[4,8]'")],
+            bind: |call| call.map(|[json], scratch| Cast::String.apply(&json, scratch)),
+        },
+        Function {
+            names: &["mapToJson", "map2Json"],
+            params: &["map"],
+            returns: "String",
+            summary: "A Map as JSON text. Null gives the text `null`.",
+            examples: &[("mapToJson(parseMap('string->int', 'crew->12'))", r#"'{"crew":12}'"#)],
+            bind: |call| {
+                call.map(|[map], scratch| match map {
+                    Value::Null | Value::Map(_) => Dialect::MapToJson.text(map, scratch).map(Value::String),
+                    _ => Err(operand::is_not(map, "a Map")),
+                })
             },
         },
     ],
@@ -97,4 +158,28 @@ fn primitive<'a>(element: &'a str, kind: ScalarType, scratch: &'a Scratch) -> Ou
         return Err(operand::is_not(Value::Json(element), "a string, a number or a Boolean"));
     }
     item::convert(unwrapped(element, scratch)?, kind, scratch)
+}
+
+fn is_empty(element: &str) -> bool {
+    match element.as_bytes().first() {
+        Some(b'[') => items(element).next().is_none(),
+        Some(b'{') => members(element).all(|(_, value)| value == "null"),
+        _ => element == "null",
+    }
+}
+
+fn array_to_object<'a>(json: Value<'a>, scratch: &'a Scratch) -> Outcome<'a> {
+    let Some(array) = container(json, '[')? else { return Ok(Value::Null) };
+    let entries =
+        (0..).zip(items(array)).map(|(index, item)| Ok::<_, ValueError>((Value::Long(index), Value::Json(item))));
+    Dialect::NewJsonObject.text(Value::Map(scratch.collect(entries)?), scratch).map(Value::Json)
+}
+
+fn new_object<'a>(keys_and_values: &[Value<'a>], scratch: &'a Scratch) -> Outcome<'a> {
+    let present = keys_and_values.as_chunks().0.iter().filter(|[_, value]| !value.is_null());
+    let entries = present.map(|&[key, value]| match key {
+        Value::Null => Err(failure!("a JSON key cannot be null")),
+        _ => Ok((Value::String(java_text(key, scratch)), value)),
+    });
+    Dialect::NewJsonObject.text(item::map_of(entries, scratch)?, scratch).map(Value::Json)
 }

@@ -1,16 +1,20 @@
 //! Every function, by family. A new function is one entry in its family's list.
 
+mod collections;
 mod context;
 mod conversion;
+mod cql_geometry;
+mod cql_scalars;
 mod dates;
 mod geometry;
 mod ids;
 mod json;
+mod math;
+mod records;
 mod strings;
 
-use bumpalo::collections::String as ArenaString;
+use geoingest_core::did_you_mean;
 use geoingest_core::text::quoted;
-use geoingest_core::{Scratch, did_you_mean};
 
 use crate::Program;
 use crate::call::Call;
@@ -23,8 +27,13 @@ pub const FAMILIES: &[Family] = &[
     dates::FAMILY,
     geometry::FAMILY,
     ids::FAMILY,
+    math::FAMILY,
+    collections::FAMILY,
     json::FAMILY,
+    records::FAMILY,
     context::FAMILY,
+    cql_geometry::FAMILY,
+    cql_scalars::FAMILY,
 ];
 
 pub struct Family {
@@ -67,10 +76,4 @@ pub(crate) fn find(name: &str) -> Result<(&'static Family, &'static Function), S
         let hint = did_you_mean(name, all().flat_map(|(_, function)| function.names).copied());
         format!("there is no function {}{hint}", quoted(name))
     })
-}
-
-/// Room in the arena for a result of the usual size.
-#[inline]
-fn new_text(scratch: &Scratch) -> ArenaString<'_> {
-    ArenaString::with_capacity_in(64, &scratch.arena)
 }

@@ -1,8 +1,12 @@
 //! Paths into JSON, in the dialect of Jayway's library, which GeoMesa uses. They are followed over the text itself.
 
+mod filter;
+mod function;
 mod parse;
 mod select;
 
+pub use filter::Filter;
+pub use function::PathFunction;
 pub(crate) use select::Miss;
 
 use crate::ExpressionError;
@@ -13,7 +17,7 @@ pub struct JsonPath {
     steps: Vec<Step>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub enum Step {
     /// `.a` or `['a']`
     Key(String),
@@ -29,6 +33,10 @@ pub enum Step {
     Slice(Option<i64>, Option<i64>),
     /// `..`, which applies the next step at every depth.
     Descend,
+    /// `[?(@.k == 1)]`
+    Filter(Filter),
+    /// `.length()`
+    Function(PathFunction),
 }
 
 impl JsonPath {

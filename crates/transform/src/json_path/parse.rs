@@ -1,8 +1,9 @@
 //! The grammar of paths.
 
-use geoingest_core::text::unescape;
+use geoingest_core::did_you_mean;
+use geoingest_core::text::{quoted, unescape};
 
-use super::{JsonPath, Step};
+use super::{Filter, JsonPath, PathFunction, Step};
 use crate::cursor::{Cursor, Loaded};
 
 pub(super) fn whole(text: &mut Cursor<'_>) -> Loaded<JsonPath> {
@@ -21,7 +22,7 @@ pub(super) fn whole(text: &mut Cursor<'_>) -> Loaded<JsonPath> {
 
 /// The steps that come next. A key without quotes also ends at any of `stops`.
 pub(super) fn steps(text: &mut Cursor<'_>, mut steps: Vec<Step>, stops: &str) -> Loaded<JsonPath> {
-    if !text.rest().starts_with(['.', '[']) {
+    if !text.rest().starts_with(['.', '[']) || matches!(steps.last(), Some(Step::Function(_))) {
         return Ok(JsonPath { steps });
     }
     if text.eat("..") {
@@ -38,6 +39,14 @@ fn bare_step(text: &mut Cursor<'_>, stops: &str) -> Loaded<Step> {
     match text.take_while(|character| !".[( ".contains(character) && !stops.contains(character)) {
         "" => Err(text.expected("a key")),
         "*" => Ok(Step::Wildcard),
+        name if text.peek() == Some('(') => {
+            let Some((_, function)) = PathFunction::NAMES.iter().find(|(known, _)| *known == name) else {
+                let hint = did_you_mean(name, PathFunction::NAMES.map(|(known, _)| known));
+                return Err(text
+                    .error_since(text.at - name.len(), format_args!("a path has no function {}{hint}", quoted(name))));
+            };
+            text.require("()").map(|()| Step::Function(*function))
+        }
         key => Ok(Step::Key(key.into())),
     }
 }
@@ -49,6 +58,7 @@ fn bracketed(text: &mut Cursor<'_>) -> Loaded<Step> {
             if keys.len() == 1 { Step::Key(keys.remove(0)) } else { Step::Keys(keys) }
         }
         _ if text.eat("*") => Step::Wildcard,
+        _ if text.eat("?") => Step::Filter(Filter::parse(text)?),
         _ => positions(text)?,
     };
     text.blanks().require("]")?;
