@@ -32,7 +32,7 @@ impl Dialect {
         match value {
             Value::Float(_) | Value::Double(_) | Value::Json(_) => out.extend(java_text(value, scratch).as_bytes()),
             Value::Date(millis) if self == Self::MapToJson => {
-                write_string(&date::iso(millis).replace('Z', "+00:00"), out)
+                write_string(&date::iso(millis).replace('Z', "+00:00"), out);
             }
             Value::Date(_) if self == Self::AvroToJson => write_string(java_text(value, scratch), out),
             Value::Geometry(_) => write_string(java_text(value, scratch), out),

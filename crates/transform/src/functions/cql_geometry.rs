@@ -146,8 +146,12 @@ fn envelope<'a>(geometry: Geometry<'a>, scratch: &'a Scratch) -> Outcome<'a> {
     let mut writer = WkbWriter::new(Dimensions::default(), scratch);
     let mut write = |kind, counts: &[usize], corners: &[(f64, f64)]| {
         writer.begin(kind);
-        counts.iter().for_each(|count| writer.count(*count));
-        corners.iter().for_each(|&(x, y)| writer.position(Position::xy(x, y)));
+        for count in counts {
+            writer.count(*count);
+        }
+        for &(x, y) in corners {
+            writer.position(Position::xy(x, y));
+        }
     };
     match geometry.bounds().map(|Bounds { min_x, min_y, max_x, max_y }| ((min_x, min_y), (max_x, max_y))) {
         None => write(GeometryType::Point, &[], &[(f64::NAN, f64::NAN)]),

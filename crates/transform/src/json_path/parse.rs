@@ -20,8 +20,8 @@ pub(super) fn whole(text: &mut Cursor<'_>) -> Loaded<JsonPath> {
     }
 }
 
-/// The steps that come next. A key without quotes also ends at any of `stops`.
-pub(super) fn steps(text: &mut Cursor<'_>, mut steps: Vec<Step>, stops: &str) -> Loaded<JsonPath> {
+/// The steps that come next. A key without quotes also ends at any of `delimiters`.
+pub(super) fn steps(text: &mut Cursor<'_>, mut steps: Vec<Step>, delimiters: &str) -> Loaded<JsonPath> {
     if !text.rest().starts_with(['.', '[']) || matches!(steps.last(), Some(Step::Function(_))) {
         return Ok(JsonPath { steps });
     }
@@ -30,13 +30,13 @@ pub(super) fn steps(text: &mut Cursor<'_>, mut steps: Vec<Step>, stops: &str) ->
     } else {
         text.eat(".");
     }
-    steps.push(if text.eat("[") { bracketed(text)? } else { bare_step(text, stops)? });
+    steps.push(if text.eat("[") { bracketed(text)? } else { bare_step(text, delimiters)? });
     // Each step is a level of recursion when the path is followed.
-    text.nested(|text| self::steps(text, steps, stops))
+    text.nested(|text| self::steps(text, steps, delimiters))
 }
 
-fn bare_step(text: &mut Cursor<'_>, stops: &str) -> Loaded<Step> {
-    match text.take_while(|character| !".[( ".contains(character) && !stops.contains(character)) {
+fn bare_step(text: &mut Cursor<'_>, delimiters: &str) -> Loaded<Step> {
+    match text.take_while(|character| !".[( ".contains(character) && !delimiters.contains(character)) {
         "" => Err(text.expected("a key")),
         "*" => Ok(Step::Wildcard),
         name if text.peek() == Some('(') => {
