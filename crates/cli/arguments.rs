@@ -48,6 +48,18 @@ pub enum Command {
     /// Show a feature type's attributes
     #[command(after_help = "Example:\n  geoingest describe-schema -f weather")]
     DescribeSchema(TypeChoice),
+    /// List the files that a store has loaded, from its receipts
+    #[command(after_help = "Example:\n  geoingest history --store lake/ -f weather")]
+    History(TypeChoice),
+    /// Merge a file store's small files, sort them in space, and remove the files that are no longer used
+    #[command(after_help = "Example:\n  geoingest compact --store lake/ --partition-scheme daily,z2:bits=4")]
+    Compact(Compact),
+    /// Find the faults in a converter file and, given an input, show its first rows
+    #[command(after_help = "Example:\n  geoingest check weather.conf examples/weather.csv")]
+    Check(Check),
+    /// Try one expression, and print its value and type
+    #[command(after_help = "Example:\n  geoingest eval 'dateTime($1)' 2024-01-31T10:00:00Z")]
+    Eval(Eval),
 }
 
 #[derive(Args)]
@@ -92,8 +104,65 @@ pub struct Export {
 }
 
 #[derive(Args)]
+pub struct Compact {
+    #[command(flatten)]
+    pub source: TypeChoice,
+    #[command(flatten)]
+    pub layout: Layout,
+    /// How long a file must have been out of use before it is removed. A query or a load that takes longer fails
+    #[arg(long, value_name = "TIME", value_parser = age, default_value = "7d")]
+    pub safe_age: Duration,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// A converter file, a name from --definitions, or a bundled converter
+    #[arg(value_name = "CONF")]
+    pub file: String,
+    /// An input whose first rows are to be shown
+    pub input: Option<PathBuf>,
+    /// Check only this one of the file's converters
+    #[arg(short = 'C', long, value_name = "NAME")]
+    pub converter: Option<String>,
+    /// The feature type [default: the one that the converter's fields fit best]
+    #[arg(short, long)]
+    pub spec: Option<String>,
+    /// A file of named converters and types. May be repeated
+    #[arg(long, value_name = "FILE")]
+    pub definitions: Vec<PathBuf>,
+    /// Sets $NAME for the converter. May be repeated
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
+    pub variables: Vec<(String, String)>,
+    /// How many records to show
+    #[arg(short = 'n', long, value_name = "N", default_value = "5")]
+    pub rows: NonZeroUsize,
+}
+
+#[derive(Args)]
+pub struct Eval {
+    /// Sets $NAME. May be repeated
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
+    pub variables: Vec<(String, String)>,
+    #[arg(allow_negative_numbers = true)]
+    pub expression: String,
+    /// The text of $1, $2 and so on. Put -- before a cell that starts with - and is not a number
+    #[arg(value_name = "CELL", allow_negative_numbers = true)]
+    pub cells: Vec<String>,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Layout {
+    /// How a file store partitions the type, such as daily,z2:bits=4
+    #[arg(long, value_name = "SCHEME")]
+    pub partition_scheme: Option<String>,
+    /// The size at which a file store cuts its files, such as 64MB
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub target_file_size: Option<u64>,
+}
+
+#[derive(Args)]
 pub struct StoreChoice {
-    /// A GeoPackage file
+    /// A GeoPackage file, or a folder ending in / for a file store
     #[arg(short = 'c', long, alias = "catalog", env = "GEOINGEST_STORE", default_value = "geoingest.gpkg")]
     pub store: PathBuf,
 }
@@ -135,6 +204,15 @@ pub struct Reading {
     /// Fail an input that has more rejects than this count or share, such as 0, 100 or 0.5%
     #[arg(long, value_name = "N|P%")]
     pub max_rejects: Option<Budget>,
+    /// Overrides the converter's error mode
+    #[arg(long, value_enum, value_name = "MODE", ignore_case = true)]
+    pub converter_error_mode: Option<ErrorMode>,
+    /// The inputs are lists of paths, one to a line
+    #[arg(long)]
+    pub src_list: bool,
+    /// GeoMesa's scripts may pass this. There is no other mode
+    #[arg(long, hide = true, value_parser = ["local"], ignore_case = true)]
+    run_mode: Option<String>,
     /// The inputs are rejects files: convert their records again
     #[arg(long)]
     pub from_rejects: bool,
@@ -168,6 +246,8 @@ pub struct Converting {
 pub struct Storing {
     #[command(flatten)]
     pub store: StoreChoice,
+    #[command(flatten)]
+    pub layout: Layout,
     /// How to write. Needed when a path that was loaded before has new content
     #[arg(long, value_enum)]
     pub mode: Option<Mode>,
@@ -186,6 +266,15 @@ pub struct Storing {
     /// Close a cached writer that has had nothing to write for this long [default: 5m]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub idle_timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ErrorMode {
+    /// Keep rejects, and go on
+    #[value(aliases = ["skip-bad-records", "return-errors"])]
+    LogErrors,
+    /// Fail an input at its first reject
+    RaiseErrors,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -229,9 +318,16 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write it as NAME=VALUE")
 }
 
+fn size(text: &str) -> Result<u64, &'static str> {
+    geoingest_core::number::parse_size(text).ok_or("give a size such as 500KB or 64MB")
+}
+
+fn age(text: &str) -> Result<Duration, &'static str> {
+    let whole_days = jiff::SpanRelativeTo::days_are_24_hours();
+    let span = text.parse::<jiff::Span>().and_then(|span| span.to_duration(whole_days));
+    span.ok().and_then(|span| span.try_into().ok()).ok_or("give a time with its unit, such as 500ms, 2s, 5m or 7d")
+}
+
 fn duration(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse::<jiff::SignedDuration>().ok().and_then(|duration| Duration::try_from(duration).ok());
-    duration
-        .filter(|duration| !duration.is_zero())
-        .ok_or("give a time above zero with its unit, such as 500ms, 2s or 5m")
+    Some(age(text)?).filter(|duration| !duration.is_zero()).ok_or("the time must be above zero")
 }

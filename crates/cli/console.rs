@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use geoingest_convert::LoadError;
+use geoingest_convert::{LoadError, Origin};
 use geoingest_ingest::IngestError;
 
 /// A closed standard error is no reason to fail a load.
@@ -14,9 +14,18 @@ pub fn say(message: impl Display) {
 
 pub fn error(error: &anyhow::Error) {
     match error.downcast_ref() {
-        Some(fault) => say(located(Level::ERROR, fault)),
+        Some(in_converter) => fault(in_converter),
         None => say(format_args!("error: {error:#}")),
     }
+}
+
+pub fn fault(fault: &LoadError) {
+    say(located(Level::ERROR, fault));
+}
+
+/// Why a record was rejected, with the field that did it.
+pub fn rejection(message: String, origin: Option<Origin>) -> String {
+    located(Level::ERROR.with_name("rejected"), &LoadError { origin, message })
 }
 
 pub fn warning(fault: &LoadError) {

@@ -37,6 +37,20 @@ fn without_side_files(mut inputs: Vec<Input>) -> Vec<Input> {
     inputs
 }
 
+/// The paths that some lists hold, one to a line. With no list, or with `-`, standard input is one.
+pub fn listed_in(lists: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let standard_input = [PathBuf::from("-")];
+    let mut paths = Vec::new();
+    for list in if lists.is_empty() { &standard_input } else { lists } {
+        let text = if *list == standard_input[0] { io::read_to_string(io::stdin()) } else { fs::read_to_string(list) };
+        let text = text.with_context(|| unreadable(list))?;
+        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+        paths.extend(lines.filter(|line| !line.is_empty()).map(PathBuf::from));
+    }
+    ensure!(!paths.is_empty(), "there is no input: the lists given with --src-list name no file");
+    Ok(paths)
+}
+
 fn standard_input() -> Input {
     Input::stream("stdin".into(), Box::new(io::stdin()))
 }

@@ -38,6 +38,10 @@ fn main() -> ExitCode {
         Command::Export(arguments) => commands::export::export(&arguments),
         Command::GetTypeNames(arguments) => commands::inspect::type_names(&arguments),
         Command::DescribeSchema(arguments) => commands::inspect::describe_schema(&arguments),
+        Command::History(arguments) => commands::inspect::history(&arguments),
+        Command::Compact(arguments) => commands::compact::compact(&arguments),
+        Command::Check(arguments) => commands::check::check(&arguments),
+        Command::Eval(arguments) => commands::check::eval(&arguments),
     };
     let exit = outcome.unwrap_or_else(|error| {
         if console::is_broken_pipe(&error) {

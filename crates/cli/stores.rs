@@ -1,5 +1,6 @@
 //! Opening the store that the user names.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
@@ -7,20 +8,28 @@ use geoingest_core::did_you_mean;
 use geoingest_store::DataStore;
 use geoingest_store_sqlite::GeoPackage;
 
-use crate::arguments::{StoreChoice, TypeChoice};
+use crate::arguments::{Layout, StoreChoice, TypeChoice};
 
 impl StoreChoice {
-    /// The store need not exist yet.
-    pub fn open(&self) -> Result<Arc<dyn DataStore>> {
+    /// The store need not exist yet. `layout` applies to the types that a file store creates.
+    pub fn open(&self, layout: &Layout) -> Result<Arc<dyn DataStore>> {
+        let text = self.store.to_string_lossy();
         // The rest of a URL may hold a password, so only the scheme is shown.
-        if let Some((scheme, _)) = self.store.to_string_lossy().split_once("://") {
-            bail!("{scheme}:// stores are not supported: --store takes a GeoPackage file");
+        if let Some((scheme, _)) = text.split_once("://") {
+            bail!("{scheme}:// stores are not supported: --store takes a GeoPackage file, or a folder ending in /");
         }
+        if text.ends_with('/') || (self.store.is_dir() && self.store.extension().is_none_or(|end| end != "gpkg")) {
+            return open_folder(&self.store, layout);
+        }
+        ensure!(
+            layout.partition_scheme.is_none() && layout.target_file_size.is_none(),
+            "{text} is a GeoPackage, which has no partitions or data files: for a file store, end --store with /"
+        );
         Ok(Arc::new(GeoPackage::open(&self.store)?))
     }
 
     pub fn open_existing(&self) -> Result<Arc<dyn DataStore>> {
-        let store = self.open()?;
+        let store = self.open(&Layout::default())?;
         ensure!(
             self.store.exists(),
             "there is no store at {}: load one with put, or name one with --store",
@@ -30,7 +39,29 @@ impl StoreChoice {
     }
 }
 
+#[cfg(feature = "files")]
+fn open_folder(folder: &Path, layout: &Layout) -> Result<Arc<dyn DataStore>> {
+    use geoingest_store_files::{FileStore, FileStoreOptions};
+    let Layout { partition_scheme, target_file_size } = layout.clone();
+    Ok(Arc::new(FileStore::open(folder, FileStoreOptions { partition_scheme, target_file_size })?))
+}
+
+#[cfg(not(feature = "files"))]
+fn open_folder(_: &Path, _: &Layout) -> Result<Arc<dyn DataStore>> {
+    bail!("this build has no file store: build with the feature \"files\"")
+}
+
 impl TypeChoice {
+    /// The store, and the name of the chosen type or of all its types.
+    pub fn open_all(&self) -> Result<(Arc<dyn DataStore>, Vec<String>)> {
+        if self.feature_name.is_some() {
+            return self.open().map(|(store, name)| (store, vec![name]));
+        }
+        let store = self.store.open_existing()?;
+        let names = store.type_names()?;
+        Ok((store, names))
+    }
+
     /// The store, and the name of the chosen type or of its only one.
     pub fn open(&self) -> Result<(Arc<dyn DataStore>, String)> {
         let store = self.store.open_existing()?;

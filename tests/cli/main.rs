@@ -2,4 +2,18 @@
 #![cfg(test)]
 
 mod archives;
+mod bad_input;
+mod debugging;
+mod durability;
+mod fixtures;
+mod inputs;
+mod main_job;
+mod manual;
+mod receipts;
+mod rejects;
 mod sandbox;
+mod streaming;
+mod values;
+
+#[cfg(feature = "files")]
+mod file_store;

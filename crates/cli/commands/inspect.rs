@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
+use geoingest_core::date;
 
 use crate::Exit;
 use crate::arguments::{StoreChoice, TypeChoice};
@@ -34,6 +35,29 @@ pub fn describe_schema(arguments: &TypeChoice) -> Result<Exit> {
         let entries = feature_type.user_data().iter().map(|(key, value)| vec![key.clone(), value.replace('\0', ", ")]);
         print_table(&entries.collect::<Vec<_>>())?;
     }
+    Ok(Exit::Success)
+}
+
+pub fn history(arguments: &TypeChoice) -> Result<Exit> {
+    let (store, names) = arguments.open_all()?;
+    let mut loads = Vec::new();
+    for name in &names {
+        loads.extend(store.history(name)?.into_iter().map(|receipt| (name, receipt)));
+    }
+    loads.sort_by_key(|(_, receipt)| receipt.loaded_at);
+    let heading = ["loaded", "type", "written", "rejected", "converter", "file"].map(String::from).to_vec();
+    let rows = loads.into_iter().map(|(name, load)| {
+        let (written, rejected) = (load.written.to_string(), load.rejected.to_string());
+        vec![
+            date::iso(load.loaded_at),
+            name.clone(),
+            written,
+            rejected,
+            load.converter.unwrap_or("-".into()),
+            load.path,
+        ]
+    });
+    print_table(&[heading].into_iter().chain(rows).collect::<Vec<_>>())?;
     Ok(Exit::Success)
 }
 

@@ -13,20 +13,20 @@ use geoingest_ingest::{
 use geoingest_store::DataStore;
 
 use super::export::{destination, is_among};
-use crate::arguments::{Convert, Converting, Mode, Put, Reading, Replay, Storing};
+use crate::arguments::{Convert, Converting, ErrorMode, Mode, Put, Reading, Replay, Storing};
 use crate::progress::Progress;
 use crate::report::ReportFile;
 use crate::stoppable::Stoppable;
 use crate::{Exit, console, inputs, summary};
 
 pub fn put(Put { reading, converting, storing }: &Put) -> Result<Exit> {
-    let store = storing.store.open()?;
+    let store = storing.store.open(&storing.layout)?;
     store_inputs(reading, converting.reader(reading, Some(&*store))?, storing, &store)
 }
 
 pub fn replay(Replay { reading, new_ids, storing }: &Replay) -> Result<Exit> {
     let decoder = Decoder::GeoAvro { new_ids: *new_ids, feature_name: reading.feature_name.clone() };
-    store_inputs(reading, Reader::new(decoder), storing, &storing.store.open()?)
+    store_inputs(reading, Reader::new(decoder), storing, &storing.store.open(&storing.layout)?)
 }
 
 pub fn convert(Convert { reading, converting, writing }: &Convert) -> Result<Exit> {
@@ -103,7 +103,8 @@ impl Converting {
 impl Reading {
     fn gather(&self, destination: Option<&Path>) -> Result<Vec<Input>> {
         let side_files = [self.rejects.as_deref(), self.report.as_deref()].into_iter().flatten();
-        let inputs = inputs::gather(&self.inputs, &side_files.clone().chain(destination).collect::<Vec<_>>())?;
+        let paths = if self.src_list { &inputs::listed_in(&self.inputs)? } else { &self.inputs };
+        let inputs = inputs::gather(paths, &side_files.clone().chain(destination).collect::<Vec<_>>())?;
         let in_use: Vec<_> = inputs.iter().filter_map(Input::path).chain(destination).collect();
         for path in side_files {
             ensure!(
@@ -137,7 +138,10 @@ impl Run {
     ) -> Result<Self> {
         let report = reading.report.as_deref().map(ReportFile::create).transpose()?;
         let progress = Arc::new(Progress::start(inputs.iter().map(Input::length).sum(), writes_to_stdout));
-        let raises_errors = reader.converter().is_some_and(geoingest_convert::Converter::raises_errors);
+        let raises_errors = match reading.converter_error_mode {
+            Some(mode) => mode == ErrorMode::RaiseErrors,
+            None => reader.converter().is_some_and(geoingest_convert::Converter::raises_errors),
+        };
         let job = Arc::new(Job {
             reader: Reader { from_rejects: reading.from_rejects, ..reader },
             budget: reading.max_rejects.or(raises_errors.then_some(Budget::Records(0))),

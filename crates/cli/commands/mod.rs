@@ -1,5 +1,7 @@
 //! Each command turns its arguments into checked settings, calls a library, and says what happened.
 
+pub mod check;
+pub mod compact;
 pub mod export;
 pub mod inspect;
 pub mod load;

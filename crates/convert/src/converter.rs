@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use encoding_rs::Encoding;
 use geoingest_core::{Chunk, Chunks, FeatureType, ReadError, Record, Reject};
-use geoingest_hocon::Node;
+use geoingest_hocon::{Node, Origin};
 
 use crate::definition::Definition;
 use crate::format::{FORMATS, Piece, RecordFormat, Section};
@@ -19,6 +19,7 @@ pub struct Converter {
     format: Arc<dyn RecordFormat>,
     encoding: Option<&'static Encoding>,
     raises_errors: bool,
+    node: Node,
     fingerprint: String,
     bundled: bool,
     warnings: Vec<LoadError>,
@@ -41,6 +42,7 @@ impl Converter {
             format,
             encoding: definition.encoding,
             raises_errors: definition.raises_errors,
+            node: node.clone(),
             fingerprint: blake3::hash(node.canonical().as_bytes()).to_hex().to_string(),
             bundled,
             warnings,
@@ -67,6 +69,14 @@ impl Converter {
 
     pub fn is_bundled(&self) -> bool {
         self.bundled
+    }
+
+    /// Where the field that a reject names was written.
+    pub fn origin_of(&self, field: &str) -> Option<Origin> {
+        let fields = self.node.get("fields").and_then(|fields| fields.list().ok()).unwrap_or_default();
+        let is_named = |node: &&Node| node.get("name").is_some_and(|name| name.text().is_ok_and(|name| name == field));
+        let written = fields.iter().rev().find(is_named).map(|node| node.get("transform").unwrap_or(node));
+        written.or_else(|| self.node.get(field)).map(|node| node.origin.clone())
     }
 
     fn variables(&self) -> impl Iterator<Item = &Variable> {

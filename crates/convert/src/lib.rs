@@ -8,6 +8,7 @@ mod catalog;
 mod converter;
 mod definition;
 mod delimited;
+mod evaluate;
 mod format;
 mod json;
 mod plan;
@@ -16,10 +17,12 @@ mod settings;
 mod text;
 mod validator;
 
-pub use catalog::{Catalog, Choice};
+pub use catalog::{Catalog, Checked, Choice};
 pub use converter::Converter;
 pub use encoding_rs::Encoding;
+pub use evaluate::{Evaluated, evaluate};
 pub use format::{Input, ReadOptions, Stopped, Variables};
 /// A fault in a converter or a type, with its place in the file if it has one.
 pub use geoingest_hocon::Error as LoadError;
+pub use geoingest_hocon::Origin;
 pub use text::encoding_named;

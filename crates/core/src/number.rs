@@ -58,3 +58,14 @@ fn parse_real<F: fast_float2::FastFloat>(text: &str) -> Option<F> {
     let digits = text.strip_suffix(['d', 'D', 'f', 'F']).unwrap_or(text);
     digits.ends_with(|c: char| c.is_ascii_digit() || c == '.').then(|| fast_float2::parse(digits).ok())?
 }
+
+/// A size in bytes above zero, such as `500kB` or `1.5GiB`. As in GeoMesa, every unit is a power of 1,024.
+#[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it is positive, and saturates")]
+pub fn parse_size(text: &str) -> Option<u64> {
+    let text = text.trim().to_ascii_lowercase();
+    let (digits, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let prefix = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(unit);
+    let power = ["", "k", "m", "g", "t"].into_iter().zip(0..).find(|(known, _)| *known == prefix)?.1;
+    let bytes = digits.trim().parse::<f64>().ok()? * 1024_f64.powi(power);
+    (bytes >= 1.0).then_some(bytes as u64)
+}

@@ -94,14 +94,21 @@ pub fn quoted(text: &str) -> String {
     }
 }
 
+/// A value as a person would want to see it: dates in ISO form, and geometries with every ordinate.
+pub fn display(value: Value<'_>) -> String {
+    match value {
+        Value::Date(millis) => date::iso(millis),
+        Value::Geometry(geometry) => geometry.wkt(),
+        _ => java_text(value, &Scratch::default()).into(),
+    }
+}
+
 /// A value for a message: `"12kg"`, or `the Double 3.9`.
 pub fn describe(value: Value<'_>) -> String {
-    let scratch = Scratch::default();
     let text = match value {
         Value::Null => return "null".into(),
         Value::String(text) => return quoted(text),
-        Value::Date(millis) => &date::iso(millis),
-        _ => java_text(value, &scratch),
+        _ => display(value),
     };
     let mut characters = text.chars().map(|c| if c.is_control() { ' ' } else { c });
     let shown: String = characters.by_ref().take(SHOWN_CHARACTERS).collect();

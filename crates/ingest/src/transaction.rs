@@ -81,7 +81,7 @@ impl Transaction {
 }
 
 /// Runs `attempt` again while another writer overtakes it. Each loss is another's progress, so this ends.
-pub(crate) fn until_not_overtaken<T>(mut attempt: impl FnMut() -> Result<T, IngestError>) -> Result<T, IngestError> {
+pub fn until_not_overtaken<T>(mut attempt: impl FnMut() -> Result<T, IngestError>) -> Result<T, IngestError> {
     loop {
         match attempt() {
             Err(error) if error.is_overtaken() => {}

@@ -1,6 +1,7 @@
 //! Finding the converter and the feature type that the user means.
 
 mod bundled;
+mod check;
 mod file;
 mod type_config;
 
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use geoingest_core::{FeatureType, did_you_mean};
 use geoingest_hocon::Document;
 
+pub use self::check::Checked;
 use self::file::{Configuration, Named, names};
 use crate::{Converter, LoadError};
 
@@ -66,12 +68,12 @@ impl Catalog {
         Converter::compile(&chosen.name, &chosen.node, Arc::new(feature_type), home.bundled, warnings)
     }
 
-    fn find_converter(&self, choice: &Choice<'_>) -> Result<(Configuration, Named), LoadError> {
-        let wanted = choice.converter;
+    /// The configuration that holds the converter, and the converter too if that is what was named.
+    fn find_home(&self, wanted: &str) -> Result<(Configuration, Option<Named>), LoadError> {
         let home = if Path::new(wanted).is_file() {
             Configuration::read(Path::new(wanted))?
         } else if let Some(defined) = self.defined.converters.iter().find(|entry| entry.name == wanted) {
-            return Ok((self.defined.clone(), defined.clone()));
+            return Ok((self.defined.clone(), Some(defined.clone())));
         } else if let Some(shelved) = Configuration::from_shelf(&bundled::CONVERTERS, wanted)? {
             shelved
         } else if looks_like_hocon(wanted) {
@@ -85,11 +87,22 @@ impl Catalog {
                 known.join(", ")
             )));
         };
+        if home.converters.is_empty() {
+            return Err(unplaced(format!(
+                "{} defines no converter: one goes under geomesa.converters.NAME",
+                home.label
+            )));
+        }
+        Ok((home, None))
+    }
+
+    fn find_converter(&self, choice: &Choice<'_>) -> Result<(Configuration, Named), LoadError> {
+        let home = match self.find_home(choice.converter)? {
+            (home, Some(named)) => return Ok((home, named)),
+            (home, None) => home,
+        };
         let label = &home.label;
         let chosen = match home.converters.as_slice() {
-            [] => {
-                return Err(unplaced(format!("{label} defines no converter: one goes under geomesa.converters.NAME")));
-            }
             [only] => only,
             several => {
                 several.iter().find(|entry| Some(entry.name.as_str()) == choice.feature_name).ok_or_else(|| {

@@ -20,7 +20,7 @@ pub(super) struct Dialect {
     pub quotes_all: bool,
 }
 
-const CSV: Dialect = Dialect {
+pub(super) const CSV: Dialect = Dialect {
     delimiter: ',',
     quote: Some(b'"'),
     escape: None,

@@ -92,6 +92,11 @@ impl RecordFormat for Delimited {
     }
 }
 
+/// What `$0` is for a CSV record with these cells.
+pub(crate) fn printed_as_csv<'a>(cells: &[Value<'_>], scratch: &'a Scratch) -> &'a str {
+    cell::printed("", false, cells, dialect::CSV, scratch)
+}
+
 #[inline]
 fn check_quotes(fault: Option<Fault>) -> Result<(), RowError> {
     // Which fault is seen depends on how far the next quote is, so both get one reason.

@@ -1,6 +1,6 @@
 //! From a definition to a plan.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use geoingest_core::{FeatureType, did_you_mean};
@@ -59,6 +59,14 @@ impl<'d, 'n> Planner<'d, 'n> {
         }
 
         self.warnings.append(&mut names.warnings);
+        let variables = std::mem::take(&mut names.variables);
+        // A field that nothing needs is never run, but a fault in it is still a fault.
+        let needed: HashSet<_> = self.fields.iter().map(|field| field.name).collect();
+        let unneeded = definition.fields.iter().filter(|field| !needed.contains(field.name));
+        for written in unneeded.flat_map(|field| &field.transform) {
+            names.compile(written)?;
+        }
+
         let attributes = self.feature_type.attributes().iter().map(|attribute| {
             let index = names.indexes.get(&attribute.name).copied().filter(|index| *index < steps.len());
             if index.is_none() {
@@ -70,7 +78,7 @@ impl<'d, 'n> Planner<'d, 'n> {
             attributes: attributes.collect(),
             checks: Checks::new(&definition.validators, self.feature_type),
             feature_type: Arc::clone(self.feature_type),
-            variables: names.variables,
+            variables,
             on_record: on_record.into_iter().map(|written| written.expression.clone()).collect(),
             steps,
             id,
