@@ -83,5 +83,5 @@ fn eval_prints_a_value_and_its_type() {
         assert_eq!(Sandbox::new().run(&format!("eval {arguments}")).exits(0).stdout.trim_end(), expected);
     }
     Sandbox::new().run("eval '$1::int' 12kg").exits(1).says("\"12kg\" is not an Integer");
-    Sandbox::new().run("eval 'trm($1)' x").exits(1).says("expression:1:1").says("did you mean \"trim\"?");
+    Sandbox::new().run("eval 'trimm($1)' x").exits(1).says("expression:1:1").says("did you mean \"trim\"?");
 }

@@ -39,5 +39,5 @@ pub use reader::{Decoder, INPUT_FILE_PATH, Reader};
 pub use rejects::{Reason, RejectLog};
 pub use report::{Counts, InputReport, Status};
 pub use to_file::{convert, export};
-pub use unpack::{Member, Members, shapefile_of};
 pub use transaction::until_not_overtaken;
+pub use unpack::{Member, Members, shapefile_of};
