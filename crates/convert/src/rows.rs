@@ -6,7 +6,7 @@ use std::sync::Arc;
 use geoingest_core::{BatchBuilder, Decoded, FeatureType, Origins, Place, ReadError, RowError, Scratch};
 
 use crate::Variables;
-use crate::format::{Piece, RecordFormat};
+use crate::format::{Piece, RecordFormat, Section};
 use crate::plan::Feature;
 
 pub(crate) struct Rows<'v> {
@@ -19,7 +19,7 @@ pub(crate) struct Rows<'v> {
     base: usize,
     headers: Vec<(usize, Arc<str>)>,
     /// Records that are not spelled out in the piece. Their offsets go on from its end.
-    derived: Origins,
+    derived: Vec<u8>,
     piece_length: usize,
 }
 
@@ -38,7 +38,7 @@ impl<'v> Rows<'v> {
             truncated_times: 0,
             base: 0,
             headers: Vec::new(),
-            derived: Origins::default(),
+            derived: Vec::new(),
             piece_length: piece.bytes.len(),
         };
         for section in &piece.sections {
@@ -52,8 +52,8 @@ impl<'v> Rows<'v> {
             }
         }
         let mut origins = Origins { bytes: piece.bytes, binary: false, places: rows.places, headers: rows.headers };
-        origins.bytes.append(&mut rows.derived.bytes);
-        origins.headers.append(&mut rows.derived.headers);
+        origins.bytes.append(&mut rows.derived);
+        origins.headers.sort_by_key(|(offset, _)| *offset);
         let rejects = rows.rejected.into_iter().map(|(place, error)| origins.reject(&place, error)).collect();
         Ok(Decoded { batch: rows.builder.finish(), origins, rejects, truncated_times: rows.truncated_times })
     }
@@ -73,10 +73,32 @@ impl<'v> Rows<'v> {
 
     /// The place of a record that the format put together itself.
     pub fn derived_place(&mut self, line: u64, record: &[u8], header: &Arc<str>) -> Place {
-        let start = self.piece_length + self.derived.bytes.len();
-        self.derived.bytes.extend_from_slice(record);
-        self.derived.headers.push((start, Arc::clone(header)));
+        let start = self.keep_derived(record);
+        self.headers.push((start, Arc::clone(header)));
         Place { line, span: start..start + record.len() }
+    }
+
+    /// Converts a section that the format put together itself.
+    pub fn convert_derived(
+        &mut self,
+        format: &dyn RecordFormat,
+        section: &Section,
+        bytes: &[u8],
+    ) -> Result<(), ReadError> {
+        let start = self.keep_derived(bytes);
+        let outer_base = std::mem::replace(&mut self.base, start);
+        self.set_header(0, section.header.clone());
+        let outcome = format.convert(section, bytes, self);
+        self.base = outer_base;
+        outcome
+    }
+
+    fn keep_derived(&mut self, bytes: &[u8]) -> usize {
+        // The gap keeps a header that was set at the very end of the bytes before from applying to these.
+        self.derived.push(b'\n');
+        let start = self.piece_length + self.derived.len();
+        self.derived.extend_from_slice(bytes);
+        start
     }
 
     #[inline]

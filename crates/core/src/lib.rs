@@ -16,6 +16,7 @@ pub mod geometry;
 pub mod json;
 pub mod limits;
 pub mod number;
+pub mod packed;
 mod reject;
 mod sink;
 mod source;

@@ -6,14 +6,13 @@ use arrow_array::Array;
 use geoingest_core::user_data::{self, VISIBILITY};
 use geoingest_core::{
     Attribute, AttributeType, BatchEncoder, Column, Encoded, FeatureBatch, FeatureType, Payload, Refusal, RowError,
-    ScalarType, Scratch, SinkError, Value, limits,
+    ScalarType, Scratch, SinkError, Value, limits, packed,
 };
 
 use super::schema::{acceptable_spec, schema};
 use super::user_data::BRANCHES;
 use super::{
-    ABSENT, HEADER_VERSION, NAME_KEY, NATIVE_VERSION, PRESENT, SPEC_KEY, UNION_USER_DATA_VERSION, VERSION_KEY, opaque,
-    wkb,
+    ABSENT, HEADER_VERSION, NAME_KEY, NATIVE_VERSION, PRESENT, SPEC_KEY, UNION_USER_DATA_VERSION, VERSION_KEY, wkb,
 };
 use crate::binary::{write_bytes, write_framed, write_items, write_length, write_long};
 use crate::container::{Codec, ContainerWriter};
@@ -113,8 +112,8 @@ impl GeoAvroEncoder {
                 write_scalar(*key, out);
                 write_nullable(*value, out);
             }),
-            _ if opaque::holds_null(value) => return Err(self.null_element(attribute)),
-            _ => write_framed(out, |out| opaque::write(value, attribute.kind, out)),
+            _ if packed::holds_null(value) => return Err(self.null_element(attribute)),
+            _ => write_framed(out, |out| packed::write(value, attribute.kind, out)),
         }
         Ok(())
     }

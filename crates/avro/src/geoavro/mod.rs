@@ -11,7 +11,6 @@
 mod agreement;
 mod encoder;
 mod names;
-mod opaque;
 mod reader;
 mod record;
 mod schema;

@@ -3,9 +3,9 @@
 
 use bumpalo::collections::Vec as ArenaVec;
 use geoingest_core::text::{describe, java_text};
-use geoingest_core::{AttributeType, ScalarType, Scratch, Value, ValueError, coerce};
+use geoingest_core::{AttributeType, ScalarType, Scratch, Value, ValueError, coerce, packed};
 
-use super::{ABSENT, NATIVE_VERSION, PRESENT, WKT_VERSION, opaque};
+use super::{ABSENT, NATIVE_VERSION, PRESENT, WKT_VERSION};
 use crate::binary::{Cursor, Damage};
 
 pub(super) struct RecordReader<'a> {
@@ -65,7 +65,13 @@ impl<'a> RecordReader<'a> {
                 let entries = self.items(|reader| Ok((reader.scalar(ScalarType::String)?, reader.element(value)?)))?;
                 check_distinct_keys(entries, self.scratch)
             }
-            AttributeType::List(_) | AttributeType::Map(..) => opaque::read(self.cursor.bytes()?, kind, self.scratch),
+            AttributeType::List(_) | AttributeType::Map(..) => {
+                let is_map = matches!(kind, AttributeType::Map(..));
+                packed::read(self.cursor.bytes()?, is_map, self.scratch).and_then(|collection| match collection {
+                    Value::Map(entries) => check_distinct_keys(entries, self.scratch),
+                    other => Ok(other),
+                })
+            }
         };
         Ok(self.noted(found.and_then(|value| coerce(value, kind, self.scratch))))
     }
@@ -124,7 +130,7 @@ pub(super) fn text(bytes: &[u8]) -> Result<&str, ValueError> {
 }
 
 /// The entries as a map, unless one would hide another.
-pub(super) fn check_distinct_keys<'a>(
+fn check_distinct_keys<'a>(
     entries: &'a [(Value<'a>, Value<'a>)],
     scratch: &'a Scratch,
 ) -> Result<Value<'a>, ValueError> {

@@ -7,7 +7,7 @@ use geoingest_core::ReadError;
 use super::dialect::Dialect;
 use super::split::{Fault, Splitter};
 use crate::format::Piece;
-use crate::text::{Window, count_line_breaks};
+use crate::text::Window;
 
 pub(super) struct Cutter {
     window: Window,
@@ -97,7 +97,7 @@ fn skipped_records(bytes: &[u8], dialect: Dialect, breaks: u64) -> usize {
     let (mut start, mut passed) = (0, 0);
     while start < bytes.len() {
         let split = splitter.record(start, drop);
-        passed += count_line_breaks(&bytes[start..split.end]);
+        passed += split.inner_line_breaks(bytes, start);
         if passed > breaks {
             break;
         }

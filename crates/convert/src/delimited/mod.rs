@@ -15,7 +15,7 @@ use self::split::{Fault, Splitter};
 use crate::format::{FormatKind, Pieces, RecordFormat, Section};
 use crate::plan::{Plan, Planner, Record};
 use crate::rows::Rows;
-use crate::text::{SectionText, Window, count_line_breaks};
+use crate::text::{SectionText, Window};
 use crate::{Input, LoadError};
 
 pub(crate) const KIND: FormatKind = FormatKind {
@@ -73,7 +73,7 @@ impl RecordFormat for Delimited {
             });
             width = slots.len();
             let span = start..split.end;
-            let last_line = line + if split.may_span_lines { count_line_breaks(&bytes[span.clone()]) } else { 0 };
+            let last_line = line + split.inner_line_breaks(bytes, start);
             if !(span.is_empty() && self.dialect.skips_empty_lines) {
                 let outcome = decoded.check(span.clone()).and_then(|()| check_quotes(split.fault)).and_then(|()| {
                     if self.plan.reads_whole_record {

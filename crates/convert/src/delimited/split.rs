@@ -5,6 +5,7 @@ use std::ops::Range;
 use wide::u8x16;
 
 use super::dialect::Dialect;
+use crate::text::count_line_breaks;
 
 pub(super) struct Cell {
     /// Without the quotes around it.
@@ -31,6 +32,19 @@ pub(super) struct Split {
     pub fault: Option<Fault>,
     /// Whether the answer could change if more bytes followed.
     pub reached_end: bool,
+}
+
+impl Split {
+    /// The line breaks inside the record that starts at `start`.
+    #[inline]
+    pub fn inner_line_breaks(&self, bytes: &[u8], start: usize) -> u64 {
+        // The record's own break is counted and taken off, since it may be the LF of a CRLF whose CR was escaped.
+        if self.may_span_lines {
+            count_line_breaks(&bytes[start..self.next]) - u64::from(self.next > self.end)
+        } else {
+            0
+        }
+    }
 }
 
 pub(super) struct Splitter<'a> {
@@ -121,7 +135,7 @@ impl<'a> Splitter<'a> {
         while !self.ends_cell(end) {
             let is_escape = Some(self.bytes[end]) == self.dialect.escape;
             escaped |= is_escape;
-            end = self.next_stop(end + 1 + usize::from(is_escape));
+            end = self.next_stop(self.bytes.len().min(end + 1 + usize::from(is_escape)));
         }
         let mut span = start..end;
         if self.dialect.trims {

@@ -39,6 +39,9 @@ pub(super) fn end_of_broken_document(text: &str, start: usize) -> Option<usize> 
     let bytes = text.as_bytes();
     let mut line_ends = memchr::memchr_iter(b'\n', &bytes[start..]).map(|at| start + at);
     let before = |line_end: usize| bytes[..line_end].trim_ascii_end();
+    if text[start..].starts_with("/*") {
+        return text[start + 2..].find("*/").map(|length| start + length + 4);
+    }
     if !matches!(bytes[start], b'{' | b'[') {
         return line_ends.next().map(|line_end| before(line_end).len());
     }

@@ -84,6 +84,8 @@ fn note_uses_of_root(expression: &Expression, features: &mut FeaturePath) {
                 narrow_uses += 1;
             }
         }
+        // It gives the line on which the document ends.
+        ExpressionKind::Call { name, .. } if name == "lineNo" || name == "lineNumber" => uses += 1,
         _ => uses += usize::from(is_root(part)),
     });
     if uses > narrow_uses {

@@ -8,6 +8,7 @@ mod cut;
 mod extract;
 mod feature_path;
 mod json_type;
+mod lenient;
 mod records;
 
 use std::sync::Arc;

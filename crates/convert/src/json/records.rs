@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use geoingest_core::json::{self, JsonError, JsonErrorKind, Scanner};
-use geoingest_core::{Place, ReadError, RowError, Scratch, Value};
+use geoingest_core::{Place, ReadError, RowError, Scratch, Value, ValueError};
 
 use super::boundary::{end_of_broken_document, next_document, read_document, whole_items};
 use super::feature_path::{FeaturePath, NO_ENVELOPE, Need};
+use super::lenient::standard_spelling;
 use super::{Json, Location};
 use crate::format::Section;
 use crate::plan::Record;
@@ -52,7 +53,7 @@ struct Reader<'t, 'r, 'v> {
 struct Root<'a> {
     element: Value<'a>,
     /// What each `root-path` selects, by source.
-    selected: Vec<Option<&'a str>>,
+    selected: Vec<Result<Option<&'a str>, ValueError>>,
 }
 
 impl<'t> Reader<'t, '_, '_> {
@@ -66,6 +67,9 @@ impl<'t> Reader<'t, '_, '_> {
                 Ok(document) => start + document.len(),
                 Err(_) => end_of_broken_document(text, start).unwrap_or(text.trim_ascii_end().len()),
             };
+            if read.is_err() && self.convert_lenient(start..end, line, None)? {
+                continue;
+            }
             let features = converter.features.as_ref();
             let features = features.filter(|_| !converter.unwraps_arrays || text.as_bytes()[start] == b'[');
             let fault = match (features, read) {
@@ -111,7 +115,8 @@ impl<'t> Reader<'t, '_, '_> {
 
         let selection = Scratch::default();
         let is_readable = is_sound && self.decoded.check(span).is_ok();
-        let array = is_readable.then(|| features.path.select(document, &selection)).flatten();
+        let array = if is_readable { features.path.select(document, &selection) } else { Ok(None) };
+        let array = array.map_err(|error| ReadError::at_line(line, error))?;
         // A plain path that finds nothing is a fault, though with `[*]` it gives an empty array.
         let Some(array) = array.filter(|array| array.starts_with('[') && (features.keys.is_none() || *array != "[]"))
         else {
@@ -157,17 +162,32 @@ impl<'t> Reader<'t, '_, '_> {
                         whole_items(&text.as_bytes()[start..], 1).map_err(|fault| ReadError::at_line(line, fault))?;
                     from = if item.count == 1 && !item.closed { start + item.length } else { text.len() };
                     let item = text[start..from].trim_ascii_end();
-                    self.rows.reject(self.rows.place(line, start..start + item.len()), syntax_error(item, error));
+                    let span = start..start + item.len();
+                    if !self.convert_lenient(span.clone(), line, Some(envelope))? {
+                        self.rows.reject(self.rows.place(line, span), syntax_error(item, error));
+                    }
                 }
             }
         }
         Ok(())
     }
 
+    /// Converts what is broken only in the ways that GeoMesa allows. False if it is broken in some other way.
+    fn convert_lenient(&mut self, span: Range<usize>, line: u64, envelope: Option<&str>) -> Result<bool, ReadError> {
+        let text = self
+            .decoded
+            .check(span.clone())
+            .ok()
+            .and_then(|()| standard_spelling(&self.text[span], envelope.is_some()));
+        let Some(text) = text else { return Ok(false) };
+        let section = Section { span: 0..text.len(), line, header: envelope.map(Into::into), transcoded: false };
+        self.rows.convert_derived(self.converter, &section, text.as_bytes()).map(|()| true)
+    }
+
     fn root<'a>(&self, envelope: &'a str, selection: &'a Scratch) -> Root<'a> {
         let selected = self.converter.sources.iter().map(|source| match &source.location {
             Location::Root(path) => path.select(envelope.trim_ascii(), selection),
-            _ => None,
+            _ => Ok(None),
         });
         Root { element: Value::Json(envelope.trim_ascii()), selected: selected.collect() }
     }
@@ -212,8 +232,8 @@ impl Found<'_> {
             let source = &converter.sources[index];
             let element = match &source.location {
                 Location::Tree => self.by_source[index],
-                Location::Record(path) => path.select(self.element, scratch),
-                Location::Root(_) => self.root.selected[index],
+                Location::Record(path) => path.select(self.element, scratch)?,
+                Location::Root(_) => self.root.selected[index].clone()?,
             };
             source.kind.read(element, scratch)
         });

@@ -1,13 +1,12 @@
 //! Avro and Parquet records.
 
-use geoingest_core::text::quoted;
-use geoingest_core::{GeometryType, ScalarType, Scratch, Value, ValueError};
+use geoingest_core::{GeometryType, Scratch, Value, packed};
 
 use super::{Family, Function, geometry};
 use crate::avro_path::AvroPath;
 use crate::call::Call;
 use crate::cursor::Loaded;
-use crate::failure::{Outcome, failure};
+use crate::failure::Outcome;
 use crate::to_json::Dialect;
 use crate::{Program, item, operand};
 
@@ -65,7 +64,7 @@ pub(super) const FAMILY: Family = Family {
             returns: "List",
             summary: "A list that GeoMesa packed into bytes.",
             examples: &[("avroBinaryList(base64Decode('AAAAAgAAAANpbnQAAAAEAAAACA'))", "[4, 8]")],
-            bind: |call| call.map_present(|bytes, scratch| Packed(operand::bytes(bytes)?).whole(false, scratch)),
+            bind: |call| call.map_present(|bytes, scratch| unpacked(operand::bytes(bytes)?, false, scratch)),
         },
         Function {
             names: &["avroBinaryMap"],
@@ -73,7 +72,7 @@ pub(super) const FAMILY: Family = Family {
             returns: "Map",
             summary: "A map that GeoMesa packed into bytes.",
             examples: &[("avroBinaryMap(base64Decode('AAAAAQAAAANpbnQAAAADaW50AAAABAAAAAg'))", "{4: 8}")],
-            bind: |call| call.map_present(|bytes, scratch| Packed(operand::bytes(bytes)?).whole(true, scratch)),
+            bind: |call| call.map_present(|bytes, scratch| unpacked(operand::bytes(bytes)?, true, scratch)),
         },
         Function {
             names: &["parquetPoint"],
@@ -138,60 +137,9 @@ fn parquet(call: &mut Call<'_>, kind: GeometryType) -> Loaded<Program> {
     })
 }
 
-/// A count, the names of the types, and the items. All numbers are big-endian.
-struct Packed<'a>(&'a [u8]);
-
-impl<'a> Packed<'a> {
-    fn whole(mut self, is_map: bool, scratch: &'a Scratch) -> Outcome<'a> {
-        let collection = match (i32::from_be_bytes(self.fixed()?), is_map) {
-            (..0, _) => Value::Null,
-            (0, false) => Value::List(&[]),
-            (0, true) => Value::Map(&[]),
-            (count, false) => {
-                let kind = self.kind()?;
-                Value::List(scratch.collect((0..count).map(|_| self.item(kind)))?)
-            }
-            (count, true) => {
-                let (keys, values) = (self.kind()?, self.kind()?);
-                item::map_of((0..count).map(|_| Ok((self.item(keys)?, self.item(values)?))), scratch)?
-            }
-        };
-        if self.0.is_empty() { Ok(collection) } else { Err(failure!("the packed collection has bytes after its end")) }
-    }
-
-    fn take(&mut self, length: usize) -> Result<&'a [u8], ValueError> {
-        self.0.split_off(..length).ok_or_else(|| failure!("the packed collection stops short"))
-    }
-
-    fn fixed<const N: usize>(&mut self) -> Result<[u8; N], ValueError> {
-        Ok(self.take(N)?.as_chunks().0[0])
-    }
-
-    fn bytes(&mut self) -> Result<&'a [u8], ValueError> {
-        let length = u32::from_be_bytes(self.fixed()?);
-        self.take(length as usize)
-    }
-
-    fn text(&mut self) -> Result<&'a str, ValueError> {
-        let bytes = self.bytes()?;
-        str::from_utf8(bytes).map_err(|_| failure!("{} is not UTF-8", quoted(&String::from_utf8_lossy(bytes))))
-    }
-
-    fn kind(&mut self) -> Result<ScalarType, ValueError> {
-        item::type_named(self.text()?).map_err(ValueError::new)
-    }
-
-    fn item(&mut self, kind: ScalarType) -> Outcome<'a> {
-        Ok(match kind {
-            ScalarType::String => Value::String(self.text()?),
-            ScalarType::Integer => Value::Integer(i32::from_be_bytes(self.fixed()?)),
-            ScalarType::Long => Value::Long(i64::from_be_bytes(self.fixed()?)),
-            ScalarType::Float => Value::Float(f32::from_be_bytes(self.fixed()?)),
-            ScalarType::Double => Value::Double(f64::from_be_bytes(self.fixed()?)),
-            ScalarType::Boolean => Value::Boolean(self.fixed()? != [0]),
-            ScalarType::Uuid => Value::Uuid(self.fixed()?),
-            ScalarType::Date => Value::Date(i64::from_be_bytes(self.fixed()?)),
-            ScalarType::Bytes => Value::Bytes(self.bytes()?),
-        })
+fn unpacked<'a>(bytes: &'a [u8], is_map: bool, scratch: &'a Scratch) -> Outcome<'a> {
+    match packed::read(bytes, is_map, scratch)? {
+        Value::Map(entries) => item::map_of(entries.iter().copied().map(Ok), scratch),
+        other => Ok(other),
     }
 }

@@ -24,13 +24,8 @@ impl From<ValueError> for Miss {
 
 impl JsonPath {
     /// Over a well-formed element. A definite path gives the element or `None`. An indefinite one gives an array built
-    /// in the arena, or `None` if a step is missing before it branches. Passing a limit, which takes `..` or a filter,
-    /// also gives `None`: [`Self::try_select`] tells the two apart.
-    pub fn select<'a>(&self, element: &'a str, scratch: &'a Scratch) -> Option<&'a str> {
-        self.try_select(element, scratch).ok()?
-    }
-
-    pub fn try_select<'a>(&self, element: &'a str, scratch: &'a Scratch) -> Result<Option<&'a str>, ValueError> {
+    /// in the arena, or `None` if a step is missing before it branches. Only `..` and filters can pass a limit and fail.
+    pub fn select<'a>(&self, element: &'a str, scratch: &'a Scratch) -> Result<Option<&'a str>, ValueError> {
         Search::new(element, scratch).select(self, element)
     }
 

@@ -12,7 +12,7 @@ const FLEET: &str = r#"{"least": 5, "a b": 1, "a b": 2, "none": null, "ships": [
 
 fn select(path: &str) -> Option<String> {
     let scratch = Scratch::default();
-    let found = JsonPath::parse(path).unwrap().select(FLEET, &scratch)?;
+    let found = JsonPath::parse(path).unwrap().select(FLEET, &scratch).unwrap()?;
     Some(java_text(Value::Json(found), &scratch).into())
 }
 
@@ -84,6 +84,6 @@ fn a_bad_path_is_refused_at_its_fault() {
 #[test]
 fn a_search_that_multiplies_is_stopped() {
     let deep = format!("{}1{}", "[".repeat(100), "]".repeat(100));
-    let error = JsonPath::parse("$..*..*..*..*").unwrap().try_select(&deep, &Scratch::default()).unwrap_err();
+    let error = JsonPath::parse("$..*..*..*..*").unwrap().select(&deep, &Scratch::default()).unwrap_err();
     assert_eq!(error.to_string(), "the JSON path searches the same elements too many times");
 }
