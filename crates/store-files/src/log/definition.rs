@@ -64,14 +64,7 @@ impl Definition {
     }
 }
 
-/// Bytes, or a number with a unit such as `64MB`. As in GeoMesa, a kilobyte is 1,024 bytes.
 fn parse_size(text: &str) -> Result<u64> {
-    let lower = text.trim().to_lowercase();
-    let (number, unit) = lower.split_at(lower.find(|c: char| !c.is_ascii_digit()).unwrap_or(lower.len()));
-    let unit = unit.trim_start().trim_end_matches('b').trim_end_matches('i');
-    let power = (0..).zip(["", "k", "m", "g", "t"]).find(|(_, name)| *name == unit);
-    match power.and_then(|(power, _)| number.parse::<u64>().ok()?.checked_mul(1024_u64.pow(power))) {
-        Some(size) => Ok(size),
-        None => fail(format_args!("geomesa.fs.file-size is {text:?}; write a size such as 64MB")),
-    }
+    geoingest_core::number::parse_size(text)
+        .map_or_else(|| fail(format_args!("geomesa.fs.file-size is {text:?}; write a size such as 64MB")), Ok)
 }
