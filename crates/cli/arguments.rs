@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use geoingest_convert::{Encoding, encoding_named};
 use geoingest_core::did_you_mean;
 use geoingest_formats::{FORMATS, Format};
 use geoingest_ingest::Budget;
+
+use crate::column_options::{Columns, Written};
 
 /// Loads CSV, JSON and Avro feeds into geospatial stores, with every record accounted for.
 #[derive(Parser)]
@@ -42,6 +43,9 @@ pub enum Command {
     /// Write a store's features to a file or standard output
     #[command(after_help = "Example:\n  geoingest export -f weather -o weather.avro")]
     Export(Export),
+    /// Print the converter that `put` would infer, to save and edit
+    #[command(after_help = "Example:\n  geoingest infer examples/weather.csv > stations.conf")]
+    Infer(Infer),
     /// List a store's feature types
     #[command(after_help = "Example:\n  geoingest get-type-names --store weather.gpkg")]
     GetTypeNames(StoreChoice),
@@ -67,9 +71,9 @@ pub struct Put {
     #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]
-    pub converting: Converting,
-    #[command(flatten)]
     pub storing: Storing,
+    #[command(flatten)]
+    pub converting: Converting,
 }
 
 #[derive(Args)]
@@ -88,9 +92,35 @@ pub struct Convert {
     #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]
-    pub converting: Converting,
-    #[command(flatten)]
     pub writing: Writing,
+    #[command(flatten)]
+    pub converting: Converting,
+}
+
+#[derive(Args)]
+pub struct Infer {
+    /// Files, folders or patterns. With none, or with -, standard input is read
+    #[arg(value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// The name to give the feature type [default: the file's]
+    #[arg(short, long, value_name = "NAME")]
+    pub feature_name: Option<String>,
+    #[arg(short = 'F', long, alias = "format", value_enum, value_name = "FORM", default_value = "conf")]
+    pub output_format: InferredForm,
+    #[command(flatten)]
+    pub threads: Threads,
+    #[command(flatten)]
+    pub written: Written,
+    #[command(flatten)]
+    pub columns: Columns,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum InferredForm {
+    /// A converter file with its feature type
+    Conf,
+    /// The feature type as a spec string
+    Spec,
 }
 
 #[derive(Args)]
@@ -226,7 +256,8 @@ pub struct Reading {
 #[derive(Args)]
 pub struct Converting {
     /// A converter file, a name from --definitions, a file in ./converters, a bundled converter, or HOCON text
-    #[arg(short = 'C', long)]
+    /// [default: inferred]
+    #[arg(short = 'C', long, conflicts_with = "meanings")]
     pub converter: Option<String>,
     /// The feature type, as a name, a file, a spec string or HOCON text [default: the converter's]
     #[arg(short, long, requires = "converter")]
@@ -237,9 +268,10 @@ pub struct Converting {
     /// Sets $NAME for the converter. May be repeated
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
     pub variables: Vec<(String, String)>,
-    /// The encoding of text with no byte order mark [default: the converter's, or UTF-8]
-    #[arg(long, value_parser = encoding_named)]
-    pub encoding: Option<&'static Encoding>,
+    #[command(flatten)]
+    pub written: Written,
+    #[command(flatten)]
+    pub columns: Columns,
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 //! Data goes to standard output. Progress, warnings and the `summary` go to standard error.
 
 mod arguments;
+mod column_options;
 mod commands;
 mod console;
 mod inputs;
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
         Command::Replay(arguments) => commands::load::replay(&arguments),
         Command::Convert(arguments) => commands::load::convert(&arguments),
         Command::Export(arguments) => commands::export::export(&arguments),
+        Command::Infer(arguments) => commands::infer::infer(&arguments),
         Command::GetTypeNames(arguments) => commands::inspect::type_names(&arguments),
         Command::DescribeSchema(arguments) => commands::inspect::describe_schema(&arguments),
         Command::History(arguments) => commands::inspect::history(&arguments),

@@ -13,6 +13,7 @@ use geoingest_ingest::{
 use geoingest_store::DataStore;
 
 use super::export::{destination, is_among};
+use super::infer;
 use crate::arguments::{Convert, Converting, ErrorMode, Mode, Put, Reading, Replay, Storing};
 use crate::progress::Progress;
 use crate::report::ReportFile;
@@ -21,20 +22,28 @@ use crate::{Exit, console, inputs, summary};
 
 pub fn put(Put { reading, converting, storing }: &Put) -> Result<Exit> {
     let store = storing.store.open(&storing.layout)?;
-    store_inputs(reading, converting.reader(reading, Some(&*store))?, storing, &store)
+    let mut inputs = reading.gather(Some(&storing.store.store))?;
+    let reader = if converting.converter.is_none() && is_live(&inputs, storing) {
+        // Inference would have to wait for the pipe's end.
+        geoavro(reading)
+    } else {
+        converting.reader(reading, &mut inputs, Some(&*store))?
+    };
+    store_inputs(reading, inputs, reader, storing, &store)
 }
 
 pub fn replay(Replay { reading, new_ids, storing }: &Replay) -> Result<Exit> {
     let decoder = Decoder::GeoAvro { new_ids: *new_ids, feature_name: reading.feature_name.clone() };
-    store_inputs(reading, Reader::new(decoder), storing, &storing.store.open(&storing.layout)?)
+    let inputs = reading.gather(Some(&storing.store.store))?;
+    store_inputs(reading, inputs, Reader::new(decoder), storing, &storing.store.open(&storing.layout)?)
 }
 
 pub fn convert(Convert { reading, converting, writing }: &Convert) -> Result<Exit> {
-    let reader = converting.reader(reading, None)?;
-    let inputs = reading.gather(writing.output.as_deref())?;
+    let mut inputs = reading.gather(writing.output.as_deref())?;
     let output = writing.output(&inputs.iter().filter_map(Input::path).collect::<Vec<_>>())?;
     let shares_stdout = output.path.is_none() && reading.report.as_deref() == Some(Path::new("-"));
     ensure!(!shares_stdout, "the features and the report cannot both go to standard output: add --output");
+    let reader = converting.reader(reading, &mut inputs, None)?;
 
     let beside = output.path.as_deref().filter(|path| !path.exists() || path.is_file());
     let rejects = RejectLog::beside(beside.unwrap_or(Path::new("geoingest")));
@@ -43,9 +52,22 @@ pub fn convert(Convert { reading, converting, writing }: &Convert) -> Result<Exi
     run.finish(&reports, "Wrote", &destination(&output))
 }
 
-fn store_inputs(reading: &Reading, mut reader: Reader, storing: &Storing, store: &Arc<dyn DataStore>) -> Result<Exit> {
-    let mut inputs = reading.gather(Some(&storing.store.store))?;
-    let is_live = storing.flush_interval.is_some() && inputs.iter().any(|input| input.path().is_none());
+fn is_live(inputs: &[Input], storing: &Storing) -> bool {
+    storing.flush_interval.is_some() && inputs.iter().any(|input| input.path().is_none())
+}
+
+fn geoavro(reading: &Reading) -> Reader {
+    Reader::new(Decoder::GeoAvro { new_ids: false, feature_name: reading.feature_name.clone() })
+}
+
+fn store_inputs(
+    reading: &Reading,
+    mut inputs: Vec<Input>,
+    mut reader: Reader,
+    storing: &Storing,
+    store: &Arc<dyn DataStore>,
+) -> Result<Exit> {
+    let is_live = is_live(&inputs, storing);
     if is_live {
         ensure!(inputs.len() == 1, "a pipe with --flush-interval may never end, so it must be the only input");
         inputs[0].wrap_stream(|pipe| Ok(Box::new(Stoppable::new(pipe)?)))?;
@@ -81,21 +103,29 @@ fn store_inputs(reading: &Reading, mut reader: Reader, storing: &Storing, store:
 }
 
 impl Converting {
-    /// With no converter, the inputs must be GeoAvro.
-    fn reader(&self, reading: &Reading, store: Option<&dyn DataStore>) -> Result<Reader> {
+    fn reader(&self, reading: &Reading, inputs: &mut [Input], store: Option<&dyn DataStore>) -> Result<Reader> {
         let Some(converter) = &self.converter else {
-            return Ok(Reader::new(Decoder::GeoAvro { new_ids: false, feature_name: reading.feature_name.clone() }));
+            if reading.from_rejects {
+                return Ok(geoavro(reading));
+            }
+            let (name, request) = (reading.feature_name.as_deref(), self.columns.request(&self.written));
+            let Some(inferred) = infer::inferred(inputs, name, &request, store, reading.threads.count())? else {
+                return Ok(geoavro(reading));
+            };
+            inferred.decisions.iter().for_each(console::say);
+            return Ok(Reader::new(Decoder::Converter(Arc::new(inferred.converter))));
         };
-        let converter = Catalog::new(&self.definitions)?.converter(&Choice {
-            converter,
-            spec: self.spec.as_deref(),
-            feature_name: reading.feature_name.as_deref(),
-            stored_type: &|name| store?.feature_type(name).ok()?,
-        })?;
+        let converter =
+            Catalog::new(&self.definitions)?.with_options(&self.written.text_options())?.converter(&Choice {
+                converter,
+                spec: self.spec.as_deref(),
+                feature_name: reading.feature_name.as_deref(),
+                stored_type: &|name| store?.feature_type(name).ok()?,
+            })?;
         let variables: Variables = self.variables.iter().cloned().collect();
         let is_set = |name: &str| reading.from_rejects || name == INPUT_FILE_PATH || variables.contains_key(name);
         converter.warnings(is_set).into_iter().for_each(console::warning);
-        let options = ReadOptions { encoding: self.encoding, ..ReadOptions::default() };
+        let options = ReadOptions { encoding: self.written.encoding, ..ReadOptions::default() };
         Ok(Reader { variables, options, ..Reader::new(Decoder::Converter(Arc::new(converter))) })
     }
 }

@@ -3,5 +3,6 @@
 pub mod check;
 pub mod compact;
 pub mod export;
+pub mod infer;
 pub mod inspect;
 pub mod load;

@@ -49,6 +49,13 @@ impl Converter {
         })
     }
 
+    /// Compiles the text that inference wrote. `choices` is what the user said, and stands for the converter in
+    /// receipts, so that other data or a new release is no change to it.
+    pub(crate) fn of_inferred(text: &str, choices: &str) -> Result<Self, LoadError> {
+        let fingerprint = blake3::hash(choices.as_bytes()).to_hex().to_string();
+        Ok(Self { name: "inferred".into(), fingerprint, ..crate::catalog::converter_in(text)? })
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }

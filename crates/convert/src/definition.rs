@@ -8,6 +8,7 @@ use crate::LoadError;
 use crate::format::FormatKind;
 use crate::settings::{flattened, one_of, required, warn_of_unknown_keys};
 use crate::text::encoding_named;
+use crate::tolerant::{self, STYLE_KEYS};
 use crate::validator::Validator;
 
 const KEYS: &[&str] = &["type", "fields", "id-field", "user-data", "caches", "options", "converter-name"];
@@ -54,13 +55,13 @@ impl<'n> Definition<'n> {
         let mut fields = Vec::new();
         for node in required(node, "fields", "a converter")?.list()? {
             let name = required(node, "name", "a field")?.text()?;
-            warn_of_unknown_keys(node, &[FIELD_KEYS, kind.field_keys], warnings);
+            warn_of_unknown_keys(node, &[FIELD_KEYS, tolerant::FIELD_KEYS, STYLE_KEYS, kind.field_keys], warnings);
             fields.push(Field { name, transform: node.get("transform").map(Written::parse).transpose()?, node });
         }
         warn_of_unknown_keys(node, &[KEYS, kind.keys], warnings);
         if let Some(options) = node.get("options") {
             options.members()?;
-            warn_of_unknown_keys(options, &[OPTION_KEYS, kind.option_keys], warnings);
+            warn_of_unknown_keys(options, &[OPTION_KEYS, STYLE_KEYS, kind.option_keys], warnings);
         }
         let entries = node.get("user-data").map(flattened).transpose()?.unwrap_or_default();
         let error_modes =

@@ -80,6 +80,15 @@ pub struct ReadOptions {
     pub chunk_bytes: usize,
 }
 
+impl ReadOptions {
+    /// A small file needs no large buffer. The extra byte lets the first read find the end.
+    #[must_use]
+    pub fn for_length(self, length: Option<u64>) -> Self {
+        let whole = length.and_then(|length| usize::try_from(length.saturating_add(1)).ok());
+        Self { chunk_bytes: self.chunk_bytes.min(whole.unwrap_or(usize::MAX).max(4096)), ..self }
+    }
+}
+
 impl Default for ReadOptions {
     fn default() -> Self {
         Self { encoding: None, live: false, chunk_bytes: 512 << 10 }

@@ -3,6 +3,8 @@
 //! A [`Catalog`] finds what the user named. `definition` parses a converter's fields, and `plan` orders and compiles
 //! them once. A record `format` (`delimited`, `json`) cuts an input into pieces at record boundaries, and on any thread
 //! splits a piece into records and runs the plan on each. `rows` gathers the features and the rejects.
+//!
+//! `tolerant` reads values as people write them, and `infer` writes a converter for inputs that come without one.
 
 mod catalog;
 mod converter;
@@ -10,11 +12,15 @@ mod definition;
 mod delimited;
 mod evaluate;
 mod format;
+mod infer;
 mod json;
+mod names;
 mod plan;
 mod rows;
 mod settings;
+mod spool;
 mod text;
+mod tolerant;
 mod validator;
 
 pub use catalog::{Catalog, Checked, Choice};
@@ -25,4 +31,8 @@ pub use format::{Input, ReadOptions, Stopped, Variables};
 /// A fault in a converter or a type, with its place in the file if it has one.
 pub use geoingest_hocon::Error as LoadError;
 pub use geoingest_hocon::Origin;
+pub use infer::{
+    Findings, InferError, Inference, Inferred, Meanings, Request, Survey, TextOptions, input_format_named,
+};
 pub use text::encoding_named;
+pub use tolerant::{DateOrder, DecimalMark, type_named};

@@ -149,3 +149,19 @@ pub fn unescape(escaped: &str) -> Option<String> {
     }
     Some(text + rest)
 }
+
+/// Whether a spreadsheet could run the text, once any leading `'` is gone. Text that only looks guarded is guarded
+/// too, so taking one `'` from each cell that starts with one and passes this test gives back exactly what was written.
+#[inline]
+pub fn needs_formula_guard(text: &[u8]) -> bool {
+    match text.iter().find(|byte| **byte != b'\'') {
+        Some(b'=') => true,
+        Some(b'+' | b'-' | b'@') => text.iter().any(|byte| matches!(byte, b'(' | b'|' | b'!')),
+        _ => false,
+    }
+}
+
+/// A cell of a CSV export as it was before it was guarded.
+pub fn without_formula_guard(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|text| needs_formula_guard(text.as_bytes())).unwrap_or(cell)
+}

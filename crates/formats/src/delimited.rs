@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use geoingest_core::text::write_java_text;
+use geoingest_core::text::{needs_formula_guard, write_java_text};
 use geoingest_core::{BatchEncoder, Encoded, FeatureBatch, FeatureType, Payload, Scratch, SinkError, Value, json};
 
 use crate::stream::{self, Frame};
@@ -67,7 +67,7 @@ impl Encoder {
     #[inline]
     fn write_text(&self, text: &[u8], out: &mut Vec<u8>) {
         let is_special = |byte: &u8| *byte == self.delimiter || matches!(byte, b'"' | b'\n' | b'\r');
-        let guard = (self.guards_formulas && needs_guard(text)).then_some(b'\'');
+        let guard = (self.guards_formulas && needs_formula_guard(text)).then_some(b'\'');
         if has_plain_ends(text) && !text.iter().any(is_special) {
             out.extend(guard);
             return out.extend_from_slice(text);
@@ -79,17 +79,6 @@ impl Encoder {
             out.extend(piece.ends_with(b"\"").then_some(b'"'));
         }
         out.push(b'"');
-    }
-}
-
-/// Whether a spreadsheet could run the text, once any leading `'` is gone. Text that only looks guarded is guarded
-/// too, so taking one `'` from each cell that starts with one and passes this test gives back exactly what was written.
-#[inline]
-fn needs_guard(text: &[u8]) -> bool {
-    match text.iter().find(|byte| **byte != b'\'') {
-        Some(b'=') => true,
-        Some(b'+' | b'-' | b'@') => text.iter().any(|byte| matches!(byte, b'(' | b'|' | b'!')),
-        _ => false,
     }
 }
 

@@ -1,7 +1,7 @@
 //! Where bytes come from: a file, which earns a receipt, or a stream, which can be read only once.
 
 use std::fs::{File, Metadata};
-use std::io::{self, Read};
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
@@ -17,8 +17,13 @@ pub struct Input {
 }
 
 enum Source {
-    File { path: PathBuf, length: u64 },
+    File {
+        path: PathBuf,
+        length: u64,
+    },
     Stream(Mutex<Option<Bytes>>),
+    /// A stream that was copied to a temporary file.
+    Spooled(File),
 }
 
 impl Input {
@@ -51,11 +56,21 @@ impl Input {
         Ok(())
     }
 
+    /// Lets a stream be read more than once, though by one reader at a time.
+    pub(crate) fn spool(&mut self) -> io::Result<()> {
+        let Source::Stream(stream) = &self.source else { return Ok(()) };
+        let mut file = tempfile::tempfile()?;
+        let bytes = lock(stream).take();
+        bytes.map(|mut bytes| io::copy(&mut bytes, &mut file)).transpose()?;
+        self.source = Source::Spooled(file);
+        Ok(())
+    }
+
     /// A file's absolute path.
     pub fn path(&self) -> Option<&Path> {
         match &self.source {
             Source::File { path, .. } => Some(path),
-            Source::Stream(_) => None,
+            Source::Stream(_) | Source::Spooled(_) => None,
         }
     }
 
@@ -63,7 +78,7 @@ impl Input {
     pub fn length(&self) -> Option<u64> {
         match &self.source {
             Source::File { length, .. } => Some(*length),
-            Source::Stream(_) => None,
+            Source::Stream(_) | Source::Spooled(_) => None,
         }
     }
 
@@ -72,6 +87,11 @@ impl Input {
             Source::File { path, .. } => {
                 let file = HashedFile::open(path)?;
                 (Box::new(file.clone()), Some(file))
+            }
+            Source::Spooled(file) => {
+                let mut file = file.try_clone()?;
+                file.rewind()?;
+                (Box::new(file), None)
             }
             Source::Stream(stream) => {
                 (lock(stream).take().ok_or_else(|| io::Error::other("it cannot be read again"))?, None)

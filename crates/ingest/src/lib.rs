@@ -10,6 +10,7 @@
 mod account;
 mod cache;
 mod error;
+mod infer;
 mod input;
 mod job;
 mod live;
@@ -29,6 +30,7 @@ mod unpack;
 pub use account::Budget;
 pub use cache::{FlushPolicy, WriterCache};
 pub use error::IngestError;
+pub use infer::{Contents, survey};
 pub use input::Input;
 pub use job::{Job, Observer, WriteMode, WriteOptions};
 pub use live::put_live;

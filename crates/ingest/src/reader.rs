@@ -117,10 +117,7 @@ impl Reader {
         }
         let (feature_type, chunks): (_, Chunks) = match &self.decoder {
             Decoder::Converter(converter) => {
-                let mut options = self.options.clone();
-                // A small file needs no large buffer. The extra byte lets the first read find the end.
-                let whole = length.and_then(|length| usize::try_from(length.saturating_add(1)).ok());
-                options.chunk_bytes = options.chunk_bytes.min(whole.unwrap_or(usize::MAX).max(4096));
+                let options = self.options.clone().for_length(length);
                 let chunks = converter.read(geoingest_convert::Input { bytes, options }, variables.clone())?;
                 (Arc::clone(converter.feature_type()), chunks)
             }

@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use geoingest_core::{FeatureType, did_you_mean};
-use geoingest_hocon::Document;
+use geoingest_hocon::{Document, Node};
 
 pub use self::check::Checked;
 use self::file::{Configuration, Named, names};
-use crate::{Converter, LoadError};
+use crate::{Converter, LoadError, TextOptions};
 
 /// What the user asked for.
 pub struct Choice<'a> {
@@ -31,6 +31,13 @@ pub struct Choice<'a> {
 #[derive(Default)]
 pub struct Catalog {
     defined: Configuration,
+    /// Keys that override a converter's own.
+    overrides: Option<Node>,
+}
+
+/// The one converter of a text, for its one type.
+pub(crate) fn converter_in(text: &str) -> Result<Converter, LoadError> {
+    Catalog::default().converter(&Choice { converter: text, spec: None, feature_name: None, stored_type: &|_| None })
 }
 
 fn unplaced(message: String) -> LoadError {
@@ -52,7 +59,13 @@ impl Catalog {
         let Some(merged) = documents.into_iter().rev().reduce(Document::with_fallback) else {
             return Ok(Self::default());
         };
-        Ok(Self { defined: Configuration::of(merged, "--definitions", "features")? })
+        Ok(Self { defined: Configuration::of(merged, "--definitions", "features")?, overrides: None })
+    }
+
+    /// Sets these options in whichever converter is chosen.
+    pub fn with_options(self, options: &TextOptions) -> Result<Self, LoadError> {
+        let overrides = Document::parse("the command line", &options.keys().join("\n"))?.resolve()?;
+        Ok(Self { overrides: Some(overrides), ..self })
     }
 
     pub fn converter(&self, choice: &Choice<'_>) -> Result<Converter, LoadError> {
@@ -65,7 +78,11 @@ impl Catalog {
         if let Some(name) = choice.feature_name {
             feature_type = feature_type.renamed(name).map_err(|error| unplaced(error.to_string()))?;
         }
-        Converter::compile(&chosen.name, &chosen.node, Arc::new(feature_type), home.bundled, warnings)
+        let node = self.overrides.as_ref().map_or(chosen.node.clone(), |overrides| Node {
+            origin: chosen.node.origin.clone(),
+            ..overrides.with_fallback(&chosen.node)
+        });
+        Converter::compile(&chosen.name, &node, Arc::new(feature_type), home.bundled, warnings)
     }
 
     /// The configuration that holds the converter, and the converter too if that is what was named.

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use geoingest_core::ReadError;
 
-use super::dialect::Dialect;
+use super::dialect::{CSV, Dialect};
 use super::split::{Fault, Splitter};
 use crate::format::Piece;
 use crate::text::Window;
@@ -20,6 +20,11 @@ pub(super) struct Cutter {
 impl Cutter {
     pub fn new(window: Window, dialect: Dialect, skip_lines: u64) -> Self {
         Self { window, dialect, skip_lines, quote_open_since: None }
+    }
+
+    /// The line on which the next piece starts.
+    pub fn line(&self) -> u64 {
+        self.window.line
     }
 
     pub fn next_piece(&mut self) -> Result<Option<Piece>, ReadError> {
@@ -69,8 +74,21 @@ impl Cutter {
     }
 }
 
+/// Drops the first lines of an input, whatever they hold.
+pub(super) fn drop_lines(window: &mut Window, count: u64) -> Result<(), ReadError> {
+    let lines = Dialect { quote: None, ..CSV };
+    while window.line <= count && !(window.at_end && window.bytes.is_empty()) {
+        let length = if window.at_end { window.bytes.len() } else { whole_records(&window.bytes, lines) };
+        window.take(skipped_records(&window.bytes[..length], lines, count - window.line), None);
+        if window.line <= count && !window.at_end {
+            window.grow()?;
+        }
+    }
+    Ok(())
+}
+
 /// The length of the records that more bytes could not change.
-fn whole_records(bytes: &[u8], dialect: Dialect) -> usize {
+pub(super) fn whole_records(bytes: &[u8], dialect: Dialect) -> usize {
     // A last CR may be half of a line break.
     let lines = bytes.strip_suffix(b"\r").unwrap_or(bytes);
     let line_start =

@@ -34,7 +34,8 @@ const EXCEL: Dialect = Dialect { skips_empty_lines: false, ..CSV };
 const TDF: Dialect = Dialect { delimiter: '\t', trims: true, ..CSV };
 const MYSQL: Dialect = Dialect { delimiter: '\t', quote: None, escape: Some(b'\\'), has_null: true, ..EXCEL };
 
-const FORMATS: [(&str, Dialect); 13] = [
+const FORMATS: [(&str, Dialect); 14] = [
+    ("AUTO", Dialect { trims: true, ..CSV }),
     ("CSV", CSV),
     ("DEFAULT", CSV),
     ("QUOTED_MINIMAL", CSV),

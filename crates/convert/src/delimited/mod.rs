@@ -1,17 +1,33 @@
 //! The `delimited-text` converter: `$1`, `$2`... are a record's cells, and `$0` is the record printed again.
+//!
+//! One with `format = AUTO`, or whose fields name a `column`, is `named`. Its `opening` looks for the header, by the
+//! `wanted` columns or else by `sniff`, and `settle` finds the input's date order and decimal mark.
 
+mod cause;
 mod cell;
 mod cut;
 mod dialect;
+mod named;
+mod opening;
+mod settle;
+mod sniff;
 mod split;
+mod survey;
+mod table;
+mod wanted;
 
 use std::sync::Arc;
 
 use geoingest_core::{ReadError, RowError, Scratch, Value};
 
+use self::cause::Rejected;
 use self::cut::Cutter;
 use self::dialect::Dialect;
+use self::named::Named;
+use self::opening::Layout;
 use self::split::{Fault, Splitter};
+pub(crate) use self::survey::INPUT_FORMAT;
+use self::wanted::Wanted;
 use crate::format::{FormatKind, Pieces, RecordFormat, Section};
 use crate::plan::{Plan, Planner, Record};
 use crate::rows::Rows;
@@ -20,8 +36,8 @@ use crate::{Input, LoadError};
 
 pub(crate) const KIND: FormatKind = FormatKind {
     keys: &["format"],
-    field_keys: &[],
-    option_keys: &["delimiter", "quote", "escape", "skip-lines"],
+    field_keys: &["column", "optional"],
+    option_keys: &["delimiter", "quote", "escape", "skip-lines", "header"],
     build,
 };
 
@@ -35,12 +51,18 @@ struct Delimited {
 
 fn build(planner: &mut Planner<'_, '_>) -> Result<Arc<dyn RecordFormat>, LoadError> {
     let converter = planner.definition.node;
-    let dialect = Dialect::of_converter(converter)?;
-    let skip_lines = match converter.get("options.skip-lines") {
-        Some(node) => node.integer()?.try_into().map_err(|_| node.error("skip-lines cannot be negative"))?,
-        None => 0,
-    };
-    let plan = planner.compile(|_, _| Ok(None))?;
+    let layout = Layout::of_converter(converter)?;
+    let mut wanted = Vec::new();
+    let plan = planner.compile(|field, _| {
+        Ok(Wanted::of_field(field.node)?.map(|column| {
+            wanted.push(column);
+            wanted.len() - 1
+        }))
+    })?;
+    if opening::is_auto(converter) || !wanted.is_empty() {
+        return Ok(Arc::new(Named { layout, plan, wanted }));
+    }
+    let Layout { dialect, skip_lines, .. } = layout;
     let slots = if plan.reads_whole_record { usize::MAX } else { plan.highest_slot() + 1 };
     Ok(Arc::new(Delimited { dialect, skip_lines, plan, slots }))
 }
@@ -83,6 +105,11 @@ impl RecordFormat for Delimited {
                     let record =
                         Record { slots: &slots, line: last_line, variables: rows.variables, scratch: &scratch };
                     self.plan.run(&record, |_| Ok(Value::Null))
+                });
+                let outcome = outcome.map_err(|error| {
+                    let Self { dialect, skip_lines, .. } = *self;
+                    Rejected { text: &text[span.clone()], line, dialect, skip_lines, width: self.plan.highest_slot() }
+                        .explain(error)
                 });
                 rows.add(rows.place(line, span), outcome, &scratch);
             }

@@ -43,7 +43,7 @@ pub(super) fn build(planner: &mut Planner<'_, '_>) -> Result<Arc<dyn RecordForma
     if unwraps_arrays {
         features = JsonPath::parse("$").ok().map(|path| FeaturePath::new(path, "$"));
     }
-    Ok(Arc::new(Json { plan, tree, sources, features, unwraps_arrays }))
+    Ok(Arc::new(Json { plan, tree, sources, features: features.map(Arc::new), unwraps_arrays }))
 }
 
 fn parse_path(node: &Node) -> Result<JsonPath, LoadError> {
@@ -64,6 +64,9 @@ fn typed_path(
             Ok(Some((one_of(kind, "a json-type", &JsonType::NAMES)?, parse_path(path)?, root_path.is_some())))
         }
         (Some(kind), None) => Err(kind.error("json-type needs a path or a root-path")),
+        (None, Some(path)) if field.node.get("read-as").is_some() => {
+            Ok(Some((JsonType::Any, parse_path(path)?, root_path.is_some())))
+        }
         (None, path) => {
             warnings.extend(path.map(|path| path.error("the path is ignored, because the field has no json-type")));
             Ok(None)

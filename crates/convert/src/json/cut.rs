@@ -1,23 +1,21 @@
 //! Cutting JSON into pieces: runs of small documents, or runs of the items of one large document.
 
-use std::collections::VecDeque;
-use std::fs::File;
-use std::io::{Read, Seek, Write};
 use std::sync::Arc;
 
 use geoingest_core::json::{JsonErrorKind, Scanner};
 use geoingest_core::{ReadError, limits};
 
-use super::Json;
 use super::boundary::{
     end_of_broken_document, end_of_item, last_sure_start, next_document, read_document, whole_items,
 };
 use super::feature_path::{FeaturePath, NO_ENVELOPE, Need};
 use crate::format::Piece;
+use crate::spool::Spool;
 use crate::text::{Window, scannable};
 
 pub(super) struct Cutter {
-    converter: Arc<Json>,
+    features: Option<Arc<FeaturePath>>,
+    envelope: Option<String>,
     window: Window,
     state: State,
 }
@@ -39,25 +37,19 @@ struct OpenDocument {
     spool: Option<Spool>,
 }
 
-struct Spool {
-    file: File,
-    /// Without their bytes, which are in the file.
-    pieces: VecDeque<Piece>,
-}
-
 impl Cutter {
-    pub fn new(converter: Arc<Json>, window: Window) -> Self {
-        Self { converter, window, state: State::Documents }
+    pub fn new(features: Option<Arc<FeaturePath>>, window: Window) -> Self {
+        Self { features, envelope: None, window, state: State::Documents }
     }
 
     pub fn next_piece(&mut self) -> Result<Option<Piece>, ReadError> {
-        let converter = Arc::clone(&self.converter);
+        let features = self.features.clone();
         loop {
-            let piece = match (std::mem::replace(&mut self.state, State::Documents), &converter.features) {
+            let piece = match (std::mem::replace(&mut self.state, State::Documents), features.as_deref()) {
                 (State::Items(document), Some(features)) => self.items(document, features)?,
                 (State::Releasing(spool, envelope), _) => self.release(spool, envelope)?,
                 _ if self.window.at_end && self.window.bytes.is_empty() => return Ok(self.window.last_piece()),
-                (_, features) => self.documents(features.as_ref())?,
+                (_, features) => self.documents(features)?,
             };
             if piece.is_some() {
                 return Ok(piece);
@@ -86,8 +78,7 @@ impl Cutter {
         {
             let line = window.line;
             let envelope = window.take(items_start, None).bytes;
-            let spool = (features.need != Need::Nothing).then(tempfile::tempfile).transpose()?;
-            let spool = spool.map(|file| Spool { file, pieces: VecDeque::new() });
+            let spool = (features.need != Need::Nothing).then(Spool::default);
             let items_to_keep = features.kept_items();
             self.state = State::Items(OpenDocument { line, envelope, items_start, items_to_keep, spool });
         } else {
@@ -115,12 +106,11 @@ impl Cutter {
                 return Err(ReadError::record_too_large(document.line));
             }
         }
-        let mut piece = Piece { records: items.count, ..window.take(items.length, Some(NO_ENVELOPE.into())) };
+        let piece = Piece { records: items.count, ..window.take(items.length, Some(NO_ENVELOPE.into())) };
         window.bytes.remove(0);
 
         let piece = if let Some(spool) = &mut document.spool {
-            spool.file.write_all(&std::mem::take(&mut piece.bytes))?;
-            spool.pieces.push_back(piece);
+            spool.push(piece)?;
             None
         } else {
             Some(piece)
@@ -156,20 +146,23 @@ impl Cutter {
             let reason = format!("the JSON is broken or repeats a key after the array at {}", features.text);
             return Err(ReadError::at_line(line, reason));
         }
-        if let Some(mut spool) = document.spool {
-            spool.file.rewind()?;
-            self.state = State::Releasing(spool, envelope.into());
+        match document.spool {
+            Some(spool) => self.state = State::Releasing(spool, envelope.into()),
+            None => self.envelope = Some(envelope),
         }
         Ok(())
     }
 
     fn release(&mut self, mut spool: Spool, envelope: Arc<str>) -> Result<Option<Piece>, ReadError> {
-        let Some(mut piece) = spool.pieces.pop_front() else { return Ok(None) };
-        piece.bytes = vec![0; piece.sections[0].span.end];
-        spool.file.read_exact(&mut piece.bytes)?;
+        let Some(mut piece) = spool.pop()? else { return Ok(None) };
         piece.sections[0].header = Some(Arc::clone(&envelope));
         self.state = State::Releasing(spool, envelope);
         Ok(Some(piece))
+    }
+
+    /// The envelope of a large document, once its last piece has been cut.
+    pub fn take_envelope(&mut self) -> Option<String> {
+        self.envelope.take()
     }
 }
 

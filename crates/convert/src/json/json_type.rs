@@ -11,6 +11,8 @@ pub(super) enum JsonType {
     Geometry,
     Array,
     Object,
+    /// For a field that says `read-as` instead.
+    Any,
 }
 
 impl JsonType {
@@ -34,6 +36,7 @@ impl JsonType {
     pub fn read<'a>(self, element: Option<&'a str>, scratch: &'a Scratch) -> Result<Value<'a>, ValueError> {
         let Some(element) = element.filter(|element| *element != "null") else { return Ok(Value::Null) };
         let value = match (self, element.as_bytes()[0]) {
+            (Self::Any, _) => return crate::tolerant::of_element(element, scratch),
             (Self::Array, b'[') | (Self::Object, b'{') => Some(Value::Json(element)),
             (Self::Geometry, b'{') => Some(Value::Geometry(Geometry::from_geojson(element, scratch)?)),
             (Self::Geometry, b'"') => Some(Value::Geometry(Geometry::from_wkt(text(element, scratch)?, scratch)?)),

@@ -5,11 +5,13 @@
 mod boundary;
 mod build;
 mod cut;
+mod envelope;
 mod extract;
 mod feature_path;
 mod json_type;
 mod lenient;
 mod records;
+mod survey;
 
 use std::sync::Arc;
 
@@ -20,6 +22,7 @@ use self::cut::Cutter;
 use self::extract::PathTree;
 use self::feature_path::FeaturePath;
 use self::json_type::JsonType;
+pub(crate) use self::survey::INPUT_FORMAT;
 use crate::Input;
 use crate::format::{FormatKind, Pieces, RecordFormat, Section};
 use crate::plan::Plan;
@@ -37,7 +40,7 @@ struct Json {
     plan: Plan,
     tree: PathTree,
     sources: Vec<Source>,
-    features: Option<FeaturePath>,
+    features: Option<Arc<FeaturePath>>,
     /// Whether `features` is ours, for documents that are arrays of records, and other documents are records.
     unwraps_arrays: bool,
 }
@@ -62,7 +65,7 @@ impl RecordFormat for Json {
     }
 
     fn cut(self: Arc<Self>, input: Input) -> Result<Pieces, ReadError> {
-        let mut cutter = Cutter::new(self, Window::open(input)?);
+        let mut cutter = Cutter::new(self.features.clone(), Window::open(input)?);
         Ok(Box::new(std::iter::from_fn(move || cutter.next_piece().transpose())))
     }
 

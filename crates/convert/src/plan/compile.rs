@@ -10,6 +10,7 @@ use super::order::needed_fields;
 use super::{Plan, Step, Variable};
 use crate::LoadError;
 use crate::definition::{Definition, Field, Written, located};
+use crate::tolerant::CellReader;
 use crate::validator::Checks;
 
 /// What a record format is given to build itself from.
@@ -49,7 +50,10 @@ impl<'d, 'n> Planner<'d, 'n> {
                 on_record.extend(&field.transform);
                 reads_whole_record |= transform.is_none();
             }
-            steps.push(Step { field: field.name.into(), source, transform });
+            let attribute =
+                self.feature_type.index_of(field.name).map(|index| self.feature_type.attributes()[index].kind);
+            let reader = CellReader::of_field(field.node, definition.node, attribute)?;
+            steps.push(Step { field: field.name.into(), source, transform, reader });
         }
         let id = definition.id.as_ref().map(|written| names.compile(written)).transpose()?;
         let user_data = definition.user_data.iter().map(|(key, written)| Ok((key.clone(), names.compile(written)?)));

@@ -10,6 +10,7 @@ use geoingest_core::{AttributeType, FeatureType, RowError, Scratch, Value, Value
 use geoingest_transform::{Expression, ExpressionKind, Program, Row};
 
 pub(crate) use self::compile::Planner;
+use crate::tolerant::{CellReader, Conventions};
 use crate::validator::Checks;
 use crate::{LoadError, Variables};
 
@@ -33,6 +34,7 @@ struct Step {
     field: String,
     source: Option<usize>,
     transform: Option<Program>,
+    reader: Option<CellReader>,
 }
 
 pub(crate) struct Variable {
@@ -69,11 +71,30 @@ impl Plan {
         highest
     }
 
+    /// The tolerant readers that take an extracted value as it is, each with that value's number.
+    pub fn readers(&self) -> impl Iterator<Item = (usize, &CellReader)> {
+        self.steps
+            .iter()
+            .filter(|step| step.transform.is_none())
+            .filter_map(|step| step.source.zip(step.reader.as_ref()))
+    }
+
     /// `extract` gives the format's extracted value of each number.
     #[inline]
     pub fn run<'a>(
         &'a self,
         record: &Record<'a, '_>,
+        extract: impl Fn(usize) -> Result<Value<'a>, ValueError>,
+    ) -> Result<Feature<'a>, RowError> {
+        self.run_with(record, Conventions::default(), extract)
+    }
+
+    /// The same, for an input whose conventions are settled.
+    #[inline]
+    pub fn run_with<'a>(
+        &'a self,
+        record: &Record<'a, '_>,
+        conventions: Conventions,
         extract: impl Fn(usize) -> Result<Value<'a>, ValueError>,
     ) -> Result<Feature<'a>, RowError> {
         let Record { slots, line, variables, scratch } = *record;
@@ -89,6 +110,10 @@ impl Plan {
                 (Some(source), Some(transform)) => {
                     extract(source).and_then(|value| transform.eval(&Row { slots: &[value], named, line, scratch }))
                 }
+            };
+            let result = match &step.reader {
+                Some(reader) => result.and_then(|value| reader.read(value, conventions, scratch)),
+                None => result,
             };
             named[index] = result.map_err(|error| RowError::in_field(&step.field, error))?;
         }

@@ -53,9 +53,13 @@ pub(crate) struct SectionText<'a> {
 
 impl<'a> SectionText<'a> {
     pub fn new(section: &Section, bytes: &'a [u8]) -> Self {
+        Self::of(bytes, section.transcoded)
+    }
+
+    pub fn of(bytes: &'a [u8], transcoded: bool) -> Self {
         let text = scannable(bytes);
-        let has_faults = matches!(text, Cow::Owned(_)) || (section.transcoded && text.contains('\u{fffd}'));
-        Self { text, bytes, transcoded: section.transcoded, has_faults }
+        let has_faults = matches!(text, Cow::Owned(_)) || (transcoded && text.contains('\u{fffd}'));
+        Self { text, bytes, transcoded, has_faults }
     }
 
     #[inline]

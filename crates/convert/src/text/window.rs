@@ -21,7 +21,7 @@ pub(crate) struct Window {
     pub at_end: bool,
     pub chunk_bytes: usize,
     pub live: bool,
-    transcoded: bool,
+    pub transcoded: bool,
     /// The last line, if the input was stopped in the middle of it.
     unfinished: Vec<u8>,
 }

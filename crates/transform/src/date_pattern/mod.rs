@@ -100,7 +100,7 @@ fn nanos_in_last_of(digits: usize) -> i64 {
     [1_000_000_000, 100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1][digits]
 }
 
-pub(crate) struct DateReader {
+pub struct DateReader {
     /// How messages name the pattern.
     description: String,
     items: Vec<Item>,

@@ -1,0 +1,57 @@
+//! `infer`, and the inference that `put` and `convert` do when they are given no converter.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use geoingest_convert::{Inferred, Request};
+use geoingest_ingest::{Contents, Input};
+use geoingest_store::DataStore;
+
+use crate::arguments::{Infer, InferredForm};
+use crate::{Exit, inputs};
+
+pub fn infer(arguments: &Infer) -> Result<Exit> {
+    let mut inputs = inputs::gather(&arguments.inputs, &[])?;
+    let name = arguments.feature_name.clone().or_else(|| name_of_file(&inputs)).unwrap_or_else(|| "features".into());
+    let request = arguments.columns.request(&arguments.written);
+    let Some(inferred) = inferred(&mut inputs, Some(&name), &request, None, arguments.threads.count())? else {
+        bail!("GeoAvro carries its own type, and needs no converter: load it with replay")
+    };
+    let text = match arguments.output_format {
+        InferredForm::Conf => inferred.text,
+        InferredForm::Spec => inferred.converter.feature_type().spec() + "\n",
+    };
+    io::stdout().write_all(text.as_bytes())?;
+    Ok(Exit::Success)
+}
+
+/// `None` if the inputs are GeoAvro.
+pub fn inferred(
+    inputs: &mut [Input],
+    feature_name: Option<&str>,
+    request: &Request,
+    store: Option<&dyn DataStore>,
+    threads: usize,
+) -> Result<Option<Inferred>> {
+    let Contents::Records(inference) = geoingest_ingest::survey(inputs, request, threads)? else { return Ok(None) };
+    let name = feature_name.map(Into::into).or_else(|| name_of_file(inputs));
+    let name = name.context("with several files or standard input, name the feature type with --feature-name")?;
+    let stored = store.map(|store| store.feature_type(&name)).transpose()?.flatten();
+    let inferred = inference.finish(&name, request, stored.as_deref());
+    Ok(Some(match inputs {
+        [only] => inferred.with_context(|| only.name.clone())?,
+        _ => inferred?,
+    }))
+}
+
+/// The name of the only input, without its extensions.
+fn name_of_file(inputs: &[Input]) -> Option<String> {
+    const PACKED: [&str; 4] = ["gz", "zst", "bz2", "xz"];
+    let [only] = inputs else { return None };
+    let mut path = only.path()?;
+    if path.extension().is_some_and(|extension| PACKED.iter().any(|packed| extension.eq_ignore_ascii_case(packed))) {
+        path = Path::new(path.file_stem()?);
+    }
+    Some(path.file_stem()?.to_string_lossy().replace(|c: char| c == ':' || c.is_control(), "_"))
+}

@@ -1,0 +1,153 @@
+//! Finding the separator and the header of a file whose columns nobody has named.
+
+use std::collections::HashMap;
+
+use geoingest_core::Scratch;
+use geoingest_core::text::quoted;
+
+use super::dialect::Dialect;
+use super::opening::{Found, Layout, first_rows};
+use super::table::{Table, cells_of};
+use crate::tolerant::date::Spelled;
+use crate::tolerant::number::Numeral;
+use crate::tolerant::shape::Glimpse;
+
+struct Line<'a> {
+    text: &'a str,
+    cells: Vec<&'a str>,
+    next: usize,
+}
+
+impl Line<'_> {
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+
+    fn is_comment(&self) -> bool {
+        self.text.starts_with('#') || self.text.starts_with("//")
+    }
+
+    fn has_values(&self, scratch: &Scratch) -> bool {
+        self.cells.iter().any(|cell| is_value(cell, scratch))
+    }
+}
+
+/// Whether a cell is something that no column would be called.
+pub(super) fn is_value(cell: &str, scratch: &Scratch) -> bool {
+    (Numeral::of(cell, scratch).is_some() && !cell.starts_with(char::is_alphabetic))
+        || Spelled::of(cell, scratch).is_some()
+        || Glimpse::of_text(cell, scratch).is_some()
+}
+
+/// The sample as one separator splits it.
+struct Reading<'a> {
+    dialect: Dialect,
+    lines: Vec<Line<'a>>,
+    /// The commonest number of cells, and how many lines have it.
+    width: usize,
+    agreeing: usize,
+}
+
+impl<'a> Reading<'a> {
+    fn new(sample: &'a str, dialect: Dialect, scratch: &'a Scratch) -> Self {
+        let lines = first_rows(sample, dialect).map(|(span, _, next)| {
+            let text = &sample[span];
+            Line { text, cells: cells_of(text, dialect, scratch), next }
+        });
+        let lines: Vec<_> = lines.filter(|line| line.filled() > 0).collect();
+        let mut counts = HashMap::new();
+        for line in lines.iter().filter(|line| !line.is_comment()) {
+            *counts.entry(line.cells.len()).or_insert(0) += 1;
+        }
+        // Titles may outnumber the rows of a short table, but a table goes on to the end.
+        let reaches_end = lines.iter().rev().take(2).filter(|line| line.cells.len() > 1).count() == 2;
+        let widths = counts.into_iter().filter(|(width, _)| *width > 1 || !reaches_end);
+        let (width, agreeing) = widths.max_by_key(|&(width, count)| (count, width)).unwrap_or((1, 0));
+        Self { dialect, lines, width, agreeing }
+    }
+
+    /// The place of the first line that is not a title or a comment.
+    fn start(&self, scratch: &Scratch) -> Option<usize> {
+        let rows = || self.lines.iter().filter(|line| line.cells.len() == self.width);
+        let fullest = rows().map(Line::filled).max()?;
+        let may_start = |line: &Line<'_>| {
+            let is_wide = line.cells.len() >= self.width || line.filled() >= fullest;
+            is_wide && 2 * line.filled() > fullest
+        };
+        let mut place = self.lines.iter().position(|line| may_start(line) && !line.is_comment())?;
+        // A title may be padded to the table's width, or happen to hold its separator.
+        while let [line, next, rest @ ..] = &self.lines[place..]
+            && !next.has_values(scratch)
+            && ((line.cells.len() != self.width && next.cells.len() == self.width)
+                || (rest.first().is_some_and(|after| after.has_values(scratch))
+                    && next.filled() > line.filled()
+                    && line.cells.last() == Some(&"")))
+        {
+            place += 1;
+        }
+        let comment = place.checked_sub(1).filter(|above| {
+            self.lines[*above].is_comment()
+                && self.lines[*above].cells.len() == self.width
+                && self.is_data(place, scratch)
+        });
+        Some(comment.unwrap_or(place))
+    }
+
+    /// Whether the line has values wherever those below it have.
+    fn is_data(&self, place: usize, scratch: &Scratch) -> bool {
+        let line = &self.lines[place];
+        let below = self.lines[place + 1..].iter().take(20);
+        let is_year = |cell: &str| cell.parse().is_ok_and(|year: u16| (1800..2200).contains(&year));
+        let values: Vec<_> = line.cells.iter().filter(|cell| is_value(cell, scratch)).collect();
+        let heads_values = |(column, cell): (usize, &&str)| {
+            let under = below.clone().filter_map(|line| line.cells.get(column)).filter(|cell| !cell.is_empty());
+            let count = under.clone().filter(|cell| is_value(cell, scratch)).count();
+            !crate::tolerant::is_missing(cell) && !is_value(cell, scratch) && 2 * count > under.count()
+        };
+        let are_years = values.len() > 1 && values.iter().all(|cell| is_year(cell));
+        !values.is_empty() && !are_years && !line.cells.iter().enumerate().any(heads_values)
+    }
+
+    fn score(&self, layout: &Layout, scratch: &Scratch) -> (bool, usize) {
+        let is_named = if layout.names.is_empty() {
+            self.start(scratch).is_some_and(|place| !self.is_data(place, scratch))
+        } else {
+            self.width == layout.names.len()
+        };
+        (self.width > 1, 2 * self.agreeing + 3 * usize::from(is_named))
+    }
+}
+
+pub(super) fn find(sample: &str, layout: &Layout) -> Result<Found, String> {
+    let scratch = Scratch::default();
+    let is_possible =
+        |dialect: &Dialect| dialect.delimiter == layout.dialect.delimiter || sample.contains(dialect.delimiter);
+    let readings = layout.dialects().filter(is_possible).map(|dialect| Reading::new(sample, dialect, &scratch));
+    let best = readings.enumerate().max_by_key(|(place, reading)| {
+        let is_default = reading.dialect.delimiter == layout.dialect.delimiter;
+        (reading.score(layout, &scratch), reading.width == 1 && is_default, std::cmp::Reverse(*place))
+    });
+    let no_header = "it has no header row: name its columns with --header, as in --header name,lat,lon";
+    let (_, best) = best.ok_or(no_header)?;
+    if !layout.names.is_empty() {
+        return Ok((Table::of_names(&layout.names, best.dialect), 0));
+    }
+    let place = best.start(&scratch).ok_or(no_header)?;
+    let line = &best.lines[place];
+    if best.is_data(place, &scratch) {
+        return Err(format!("{no_header}. Its first row is {}", quoted(line.text)));
+    }
+    let has_values_between_blanks =
+        |line: &Line<'_>| line.text.split_whitespace().filter(|word| is_value(word, &scratch)).count() > 1;
+    if layout.finds_delimiter
+        && best.width == 1
+        && line.text.contains(' ')
+        && best.lines[place + 1..].iter().any(|line| has_values_between_blanks(line) && !line.has_values(&scratch))
+    {
+        return Err(format!(
+            "no tab, ';', '|' or ',' separates the cells of {}: give a --delimiter",
+            quoted(line.text)
+        ));
+    }
+    Ok((Table::of_row(line.text, best.dialect), line.next))
+}

@@ -1,0 +1,77 @@
+//! Column names that speak of a coordinate.
+
+/// In the order in which they are preferred.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Family {
+    Degrees,
+    Grid,
+    /// `east` and `north`, which may as well be the edges of a box or the parts of a wind.
+    Compass,
+    Plain,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Axis {
+    pub family: Family,
+    pub is_x: bool,
+    /// The words that tell this pair from another, such as `pickup`.
+    pub stem: Vec<String>,
+}
+
+const AXES: [(Family, [&[&str]; 2]); 4] = [
+    (
+        Family::Degrees,
+        [
+            &["longitude", "lon", "lng", "long", "longitud", "longitudine", "laengengrad", "längengrad"],
+            &["latitude", "lat", "latitud", "latitudine", "breitengrad"],
+        ],
+    ),
+    (Family::Grid, [&["easting", "eastings"], &["northing", "northings"]]),
+    (Family::Compass, [&["east"], &["north"]]),
+    (Family::Plain, [&["x", "xcoord", "xcoordinate"], &["y", "ycoord", "ycoordinate"]]),
+];
+
+/// Units, and words that only say that this is a position.
+const FILLERS: &str = "deg degree degrees dd dec decimal wgs wgs84 84 epsg4326 4326 m metres meters n e x y north east \
+                       coord coords coordinate coordinates geo geom geometry point pos position loc location utm";
+
+impl Axis {
+    /// `path` holds the names of the column and of those around it.
+    pub fn of(path: &[&str]) -> Option<Self> {
+        let (last, outer) = path.split_last()?;
+        let mut own = words(last);
+        let (family, is_x, place, rest) = AXES.iter().find_map(|(family, sides)| {
+            own.iter().enumerate().find_map(|(place, word)| {
+                let [x, y] = sides.map(|names| names.iter().find_map(|name| without(word, name)));
+                Some((*family, x.is_some(), place, x.or(y)?))
+            })
+        })?;
+        own[place] = rest;
+        let all = outer.iter().flat_map(|name| words(name)).chain(own);
+        let stem = all.filter(|word| !word.is_empty() && !FILLERS.split(' ').any(|filler| filler == word)).collect();
+        Some(Self { family, is_x, stem })
+    }
+}
+
+/// What is left of a word that is the name, with a number after it or, if the name is long, with anything around it.
+fn without(word: &str, name: &str) -> Option<String> {
+    let (before, after) = word.split_once(name)?;
+    let is_match = name.len() >= 8 || (before.is_empty() && after.bytes().all(|byte| byte.is_ascii_digit()));
+    is_match.then(|| [before, after].concat())
+}
+
+/// In lower case, split at punctuation and where a capital follows a small letter.
+fn words(name: &str) -> Vec<String> {
+    let mut words = vec![String::new()];
+    let mut after_small = false;
+    for character in name.chars() {
+        if !character.is_alphanumeric() || (after_small && character.is_uppercase()) {
+            words.push(String::new());
+        }
+        if let Some(word) = words.last_mut().filter(|_| character.is_alphanumeric()) {
+            word.extend(character.to_lowercase());
+        }
+        after_small = character.is_lowercase();
+    }
+    words
+}

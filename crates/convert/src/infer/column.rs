@@ -1,0 +1,144 @@
+//! The columns of an input, as a tree.
+
+use std::collections::HashMap;
+
+use geoingest_core::{AttributeType, ScalarType, Value, limits};
+
+use super::axis::Axis;
+use super::profile::{Judge, Profile};
+
+/// What a format knows a column to be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Role {
+    #[default]
+    Data,
+    /// The feature id, which is no attribute.
+    Id,
+    /// The default geometry.
+    Geometry,
+    /// A column that has no name in the input, and is left out if it has no values either.
+    Unnamed,
+    /// Part of the format's own structure.
+    Ignored,
+}
+
+#[derive(Default)]
+pub(crate) struct Column {
+    /// What the format finds it by, within its parent.
+    pub key: String,
+    /// Its part of an attribute's name, if that is not the key. An empty one adds nothing to its children's names.
+    pub name: Option<String>,
+    pub role: Role,
+    /// The CRS of this column's geometries, as `projectFrom` takes it.
+    pub crs: Option<String>,
+    pub(super) declared: Option<AttributeType>,
+    pub(super) profile: Profile,
+    pub(super) children: Vec<Column>,
+    /// How many inputs have it.
+    pub(super) inputs: u64,
+    places: HashMap<String, usize>,
+    /// Keys mostly come in one order, so the child after the last one is tried first.
+    next: usize,
+}
+
+impl Column {
+    /// The column with this key, which is added if it is new.
+    #[inline]
+    pub fn child(&mut self, key: &str) -> &mut Self {
+        let place = match self.children.get(self.next) {
+            Some(next) if next.key == key => self.next,
+            _ => self.place_of(key),
+        };
+        self.next = if place + 1 == self.children.len() { 0 } else { place + 1 };
+        &mut self.children[place]
+    }
+
+    fn place_of(&mut self, key: &str) -> usize {
+        if let Some(place) = self.places.get(key) {
+            return *place;
+        }
+        // No type could hold so many, so the rest need not be told apart.
+        if self.children.len() > limits::ATTRIBUTES {
+            return limits::ATTRIBUTES;
+        }
+        self.places.insert(key.into(), self.children.len());
+        let mut child = Self { key: key.into(), ..Self::default() };
+        child.profile.is_coordinate = Axis::of(&[key]).is_some();
+        self.children.push(child);
+        self.children.len() - 1
+    }
+
+    /// In the order in which they were added.
+    pub fn children_mut(&mut self) -> &mut [Self] {
+        &mut self.children
+    }
+
+    /// Gives the column the type that the format's schema gives it.
+    pub fn declare(&mut self, kind: AttributeType) {
+        self.declared = Some(kind);
+    }
+
+    /// Whether values could still change what is decided. They do for what may be a position.
+    pub fn wants_values(&self) -> bool {
+        use AttributeType::{Geometry, Scalar};
+        self.profile.is_coordinate
+            || matches!(self.declared, None | Some(Geometry(_) | Scalar(ScalarType::String | ScalarType::Bytes)))
+    }
+
+    /// Shows it a cell of a format in which everything is text.
+    #[inline]
+    pub fn text(&mut self, cell: &str, judge: &Judge) {
+        self.profile.text(cell, false, judge);
+    }
+
+    /// Shows it a value. A String may be a date, a geometry or a coordinate, but is no other number.
+    #[inline]
+    pub fn value(&mut self, value: Value<'_>, judge: &Judge) {
+        self.profile.value(value, judge);
+    }
+
+    /// Notes that it held an object, whose members were shown to its children.
+    pub fn object(&mut self) {
+        self.profile.objects += 1;
+    }
+
+    /// Notes that it held a geometry.
+    pub fn shape(&mut self, glimpse: crate::tolerant::shape::Glimpse) {
+        self.profile.shape(glimpse);
+    }
+
+    pub(super) fn count_input(&mut self) {
+        self.inputs = 1;
+        self.children.iter_mut().for_each(Self::count_input);
+    }
+
+    pub(super) fn merge(&mut self, other: Self) {
+        self.name = self.name.take().or(other.name);
+        self.crs = self.crs.take().or(other.crs);
+        if self.role == Role::Data {
+            self.role = other.role;
+        }
+        self.declared = match (self.declared, other.declared) {
+            (Some(one), Some(other)) => Some(common_type(one, other)),
+            (one, other) => one.or(other),
+        };
+        self.inputs += other.inputs;
+        self.profile.merge(other.profile);
+        for child in other.children {
+            self.child(&child.key).merge(child);
+        }
+    }
+}
+
+/// A type that holds the values of both.
+fn common_type(one: AttributeType, other: AttributeType) -> AttributeType {
+    use AttributeType::{Geometry, Scalar};
+    use ScalarType::{Double, Float, Integer, Long};
+    match (one, other) {
+        _ if one == other => one,
+        (Geometry(_), Geometry(_)) => Geometry(geoingest_core::GeometryType::Geometry),
+        (Scalar(Integer | Long), Scalar(Integer | Long)) => Scalar(Long),
+        (Scalar(Integer | Long | Float | Double), Scalar(Integer | Long | Float | Double)) => Scalar(Double),
+        _ => Scalar(ScalarType::String),
+    }
+}

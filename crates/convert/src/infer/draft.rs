@@ -1,0 +1,204 @@
+//! From a tree of columns to the fields and attributes of a converter.
+
+use geoingest_core::{AttributeType, FeatureType, ScalarType, did_you_mean, limits};
+
+use super::geometry::Position;
+use super::kind::{Decider, Decision};
+use super::{Column, InferError, Inference, Meanings, Request, Role};
+use crate::names::{UniqueNames, loosely};
+use crate::tolerant::DateFormat;
+
+/// An object with more keys than this is a map and not a record, and is kept as JSON.
+const MOST_NESTED_COLUMNS: usize = 200;
+const DATE: AttributeType = AttributeType::Scalar(ScalarType::Date);
+const TEXT: AttributeType = AttributeType::Scalar(ScalarType::String);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Use {
+    Attribute,
+    /// Read only for the id or the label.
+    Helper,
+}
+
+/// A column that becomes a field.
+pub(super) struct Entry<'c> {
+    pub column: &'c Column,
+    /// Its key and those of the columns around it, outermost first.
+    pub path: Vec<&'c str>,
+    /// The same for their names.
+    pub names: Vec<&'c str>,
+    /// The field's name.
+    pub name: String,
+    pub purpose: Use,
+    /// The type that it must have, whatever it holds.
+    pub given: Option<AttributeType>,
+    pub is_coordinate: bool,
+    pub is_json: bool,
+    /// The CRS of a geometry that must be reprojected.
+    pub crs: Option<String>,
+    pub decision: Decision,
+}
+
+impl Entry<'_> {
+    pub fn is_geometry(&self) -> bool {
+        self.given.is_some_and(AttributeType::is_geometry)
+    }
+
+    /// Whether nothing rules it out as a coordinate.
+    pub fn is_free(&self) -> bool {
+        let is_number =
+            |kind| matches!(kind, ScalarType::Integer | ScalarType::Long | ScalarType::Float | ScalarType::Double);
+        self.given.is_none_or(|kind| matches!(kind, AttributeType::Scalar(kind) if is_number(kind)))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let profile = &self.column.profile;
+        profile.values + profile.markers + profile.objects == 0
+    }
+}
+
+pub(super) struct Draft<'c> {
+    pub entries: Vec<Entry<'c>>,
+    pub names: UniqueNames,
+    pub position: Position,
+    /// Places among the entries.
+    pub id: Option<usize>,
+    pub date: Option<usize>,
+    pub visibility: Option<usize>,
+    pub stored: Option<&'c FeatureType>,
+}
+
+impl<'c> Draft<'c> {
+    pub fn new(
+        inference: &'c Inference,
+        request: &Request,
+        stored: Option<&'c FeatureType>,
+    ) -> Result<Self, InferError> {
+        let meanings = &request.meanings;
+        request.text.date_format.as_deref().map(DateFormat::new).transpose().map_err(InferError)?;
+        let (position, names) = (Position::None, UniqueNames::default());
+        let mut draft = Self { entries: Vec::new(), names, position, id: None, date: None, visibility: None, stored };
+        draft.flatten(&inference.findings.columns, &[], &[], meanings);
+        if draft.entries.len() > limits::ATTRIBUTES {
+            let reason = format!("there are too many columns: the limit on attributes is {}", limits::ATTRIBUTES);
+            return Err(InferError(reason));
+        }
+        draft.name_entries();
+        draft.apply(meanings)?;
+        draft.position = draft.find_position(meanings, inference.findings.crs.as_deref())?;
+
+        let decider = Decider::new(&draft.entries, request);
+        for entry in &mut draft.entries {
+            entry.decision = decider.decide(entry)?;
+        }
+        if request.text.date_format.is_some() && !draft.entries.iter().any(|entry| entry.decision.uses_date_format) {
+            return Err(InferError("no column fits the --date-format throughout: name one with --date-column".into()));
+        }
+        let dates = draft.entries.iter().enumerate().filter(|(_, entry)| entry.decision.kind == DATE);
+        let is_sparse = |entry: &Entry<'_>| 2 * entry.column.profile.values < inference.findings.records;
+        draft.date = draft.date.or(dates.min_by_key(|(_, entry)| is_sparse(entry)).map(|(place, _)| place));
+        Ok(draft)
+    }
+
+    fn flatten(&mut self, parent: &'c Column, path: &[&'c str], names: &[&'c str], meanings: &Meanings) {
+        for column in &parent.children {
+            let path = [path, &[&column.key]].concat();
+            let is_transparent = column.name.as_deref() == Some("");
+            let own_name = (!is_transparent).then(|| column.name.as_deref().unwrap_or(&column.key));
+            let names = [names, own_name.as_slice()].concat();
+            let name = attribute_name(&names.join("_"));
+            let is_whole = column.children.is_empty()
+                || column.children.len() > MOST_NESTED_COLUMNS
+                || column.profile.values > 0
+                || column.role == Role::Geometry
+                || meanings.json_columns.iter().any(|json| loosely(json) == loosely(&name))
+                || self.stored.is_some_and(|stored| stored.index_of(&name).is_some() && column.declared.is_none());
+            let entry = Entry {
+                column,
+                path,
+                names,
+                name,
+                purpose: Use::Attribute,
+                given: None,
+                is_coordinate: false,
+                is_json: false,
+                crs: None,
+                decision: Decision::of(TEXT),
+            };
+            match column.role {
+                Role::Ignored => {}
+                Role::Unnamed | Role::Id if entry.is_empty() && column.declared.is_none() => {}
+                _ if is_whole && !is_transparent => self.entries.push(entry),
+                _ => self.flatten(column, &entry.path, &entry.names, meanings),
+            }
+        }
+    }
+
+    /// A column keeps its name if it can. Those that the format or flattening named give way.
+    fn name_entries(&mut self) {
+        let mut entries: Vec<_> = self.entries.iter_mut().collect();
+        entries.sort_by_key(|entry| (entry.column.role != Role::Data, entry.names != [&entry.name]));
+        for entry in entries {
+            entry.name = self.names.unique(&entry.name);
+        }
+    }
+
+    fn apply(&mut self, meanings: &Meanings) -> Result<(), InferError> {
+        let find = |name: &Option<String>, option| name.as_deref().map(|name| self.find(name, option)).transpose();
+        let own_id = self.entries.iter().position(|entry| entry.column.role == Role::Id);
+        (self.id, self.date, self.visibility) = (
+            find(&meanings.id_column, "--id-column")?.or(own_id),
+            find(&meanings.date_column, "--date-column")?,
+            find(&meanings.visibility_column, "--visibility-column")?,
+        );
+        if let Some(place) = self.date {
+            self.entries[place].given = Some(DATE);
+        }
+        for name in &meanings.json_columns {
+            let place = self.find(name, "--json-columns")?;
+            self.entries[place].is_json = true;
+        }
+        for entry in &mut self.entries {
+            let stored = self.stored.and_then(|stored| Some(stored.attributes()[stored.index_of(&entry.name)?].kind));
+            entry.given = entry.given.or(stored);
+        }
+        for (name, kind) in &meanings.column_types {
+            let place = self.find(name, "--column-type")?;
+            self.entries[place].given = Some(*kind);
+        }
+        for place in self.id.into_iter().chain(self.visibility) {
+            let entry = &mut self.entries[place];
+            if entry.given.is_none() {
+                (entry.purpose, entry.given) = (Use::Helper, Some(TEXT));
+            }
+        }
+        Ok(())
+    }
+
+    /// The place of the column that an option names.
+    pub fn find(&self, wanted: &str, option: &str) -> Result<usize, InferError> {
+        let position = |matches: &dyn Fn(&Entry<'_>) -> bool| self.entries.iter().position(matches);
+        position(&|entry| entry.name == wanted)
+            .or_else(|| position(&|entry| entry.names.join(".") == wanted || entry.path.join(".") == wanted))
+            .or_else(|| position(&|entry| loosely(&entry.name) == loosely(&attribute_name(wanted))))
+            .ok_or_else(|| {
+                let names: Vec<_> = self.entries.iter().map(|entry| entry.name.as_str()).collect();
+                let mut hint = did_you_mean(wanted, names.iter().copied());
+                if hint.is_empty() {
+                    hint = format!("; the columns are {}", names.join(", "));
+                }
+                InferError(format!("{option}: there is no column {wanted:?}{hint}"))
+            })
+    }
+}
+
+/// With `_` for each character that a spec string, or a reference to a field, cannot hold.
+fn attribute_name(column: &str) -> String {
+    let is_unusable = |c: char| matches!(c, '*' | ':' | ',' | '}') || c.is_whitespace() || c.is_control();
+    let name = column.trim().replace(is_unusable, "_");
+    match name.strip_prefix(['|', ';']) {
+        Some(rest) => format!("_{rest}"),
+        None if name.is_empty() => "_".into(),
+        None => name,
+    }
+}

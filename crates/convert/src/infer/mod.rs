@@ -1,0 +1,203 @@
+//! Inference. It loads nothing: it writes a converter, which is then compiled and run like any other.
+//!
+//! An input's format surveys it in jobs that run on any thread, each giving the [`Findings`] of some records: a tree of
+//! `column`s with a `profile` of each one's values. An [`Inference`] merges them. Then `draft` names the columns, `kind`
+//! and `geometry` decide what they are, and `print` writes the converter.
+//!
+//! # Adding a format
+//!
+//! Put an [`InputFormat`] beside the format's converter (see `delimited/survey.rs`), and list it in `INPUT_FORMATS`.
+//!
+//! - `recognises` sees the first bytes. The format that the file's extension names is asked first, and then all in turn.
+//! - `survey` returns the converter's own keys, how a field finds a column, and the jobs.
+//! - A job takes `findings.columns.child(key)`, and its children for nested values, and shows each one its cells: with
+//!   `text` if the format has no types (XML), or with `value` if it has. It counts `findings.records`.
+//! - A format with a schema calls `declare`, after which only a column that `wants_values` need be shown any.
+//! - A column's `name`, `role` and `crs` say what only the format knows. `findings.crs` is that of the whole input.
+//!
+//! The printer adds `name` and `read-as` to a field's keys. `read-as` takes text, JSON or a typed value from them.
+
+mod axis;
+mod column;
+mod draft;
+mod geometry;
+mod kind;
+mod pairs;
+mod print;
+mod profile;
+mod request;
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use geoingest_core::{FeatureType, ReadError, did_you_mean};
+
+pub(crate) use self::column::{Column, Role};
+pub(crate) use self::print::quote;
+pub(crate) use self::profile::Judge;
+pub use self::request::{Meanings, Request, TextOptions};
+use crate::text::{Window, scannable};
+use crate::{Converter, Input, LoadError, ReadOptions, delimited, json};
+
+/// Delimited text comes last, since nearly any text passes for it.
+const INPUT_FORMATS: &[&InputFormat] = &[&json::INPUT_FORMAT, &delimited::INPUT_FORMAT];
+
+pub(crate) struct InputFormat {
+    /// What `--input-format` calls it, which are also its extensions.
+    pub names: &'static [&'static str],
+    pub recognises: fn(&Head<'_>) -> bool,
+    pub survey: fn(Input, &Arc<Request>) -> Result<Survey, ReadError>,
+}
+
+/// The start of an input.
+pub(crate) struct Head<'a> {
+    pub bytes: &'a [u8],
+    /// The same, decoded and without a byte order mark.
+    pub text: &'a str,
+    /// Whether the file's extension is one of the asked format's.
+    pub has_extension: bool,
+}
+
+/// One input, ready to be looked through.
+pub struct Survey {
+    pub spelling: Spelling,
+    pub jobs: Box<dyn Iterator<Item = Result<Job, ReadError>> + Send>,
+}
+
+pub type Job = Box<dyn FnOnce() -> Result<Findings, ReadError> + Send>;
+
+/// How a converter for an input is written.
+pub struct Spelling {
+    /// For the user: `JSON, with records at $.items`.
+    pub(crate) description: String,
+    /// Lines of HOCON, starting with the `type`. Inputs can share a converter if these agree.
+    pub(crate) keys: Vec<String>,
+    /// The keys by which a field gets a column's value, such as `path = "$.a"`.
+    pub(crate) field: Box<dyn Fn(&Source<'_>) -> String + Send>,
+}
+
+/// Where a field's value comes from.
+pub(crate) struct Source<'a> {
+    /// The keys of the column and of those around it, outermost first.
+    pub path: &'a [&'a str],
+    /// Whether some of the inputs lack the column.
+    pub is_optional: bool,
+}
+
+/// What some records hold.
+#[derive(Default)]
+pub struct Findings {
+    /// Its children are the top-level columns.
+    pub(crate) columns: Column,
+    pub(crate) records: u64,
+    /// The CRS that the input declares, as `projectFrom` takes it.
+    pub(crate) crs: Option<String>,
+}
+
+impl Findings {
+    pub fn merge(&mut self, other: Self) {
+        self.columns.merge(other.columns);
+        self.records += other.records;
+        self.crs = self.crs.take().or(other.crs);
+    }
+}
+
+/// Checks a name for `--input-format`.
+pub fn input_format_named(name: &str) -> Result<String, String> {
+    let names = || INPUT_FORMATS.iter().flat_map(|format| format.names).copied();
+    let known = names().find(|known| known.eq_ignore_ascii_case(name)).map(Into::into);
+    known.ok_or_else(|| {
+        format!("the formats are {}{}", names().collect::<Vec<_>>().join(", "), did_you_mean(name, names()))
+    })
+}
+
+impl Survey {
+    /// `name` is the input's, for its extension.
+    pub fn of(mut input: Input, name: &str, request: &Arc<Request>) -> Result<Self, ReadError> {
+        const HEAD_BYTES: usize = 4096;
+        let mut bytes = Vec::with_capacity(HEAD_BYTES);
+        input.bytes.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut bytes)?;
+        let options = ReadOptions { chunk_bytes: HEAD_BYTES, ..input.options.clone() };
+        let mut window = Window::open(Input { bytes: Box::new(io::Cursor::new(bytes.clone())), options })?;
+        window.grow()?;
+        let text = scannable(&window.bytes);
+
+        let named = |name: &str| {
+            INPUT_FORMATS.iter().find(|format| format.names.iter().any(|known| known.eq_ignore_ascii_case(name)))
+        };
+        let recognises = |format: &InputFormat, has_extension| {
+            (format.recognises)(&Head { bytes: &bytes, text: &text, has_extension })
+        };
+        let by_extension = Path::new(name).extension().and_then(|extension| named(extension.to_str()?));
+        let format = (request.format.as_deref().and_then(named))
+            .or(by_extension.filter(|format| recognises(format, true)))
+            .or_else(|| INPUT_FORMATS.iter().find(|format| recognises(format, false)));
+        let unknown = "its format is not known: name it with --input-format, or if it is text, give its --encoding";
+        let format = format.ok_or_else(|| ReadError::Malformed(unknown.into()))?;
+        input.bytes = Box::new(io::Cursor::new(bytes).chain(input.bytes));
+        (format.survey)(input, request)
+    }
+}
+
+/// Why no converter can be written, and what would settle it.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct InferError(pub String);
+
+impl From<LoadError> for InferError {
+    fn from(error: LoadError) -> Self {
+        Self(error.message)
+    }
+}
+
+/// What some inputs hold between them.
+pub struct Inference {
+    first_input: String,
+    spelling: Spelling,
+    findings: Findings,
+    inputs: u64,
+}
+
+/// A converter that inference wrote.
+pub struct Inferred {
+    pub converter: Converter,
+    /// The converter and its type, as a file to save and edit.
+    pub text: String,
+    /// What was decided, a line each.
+    pub decisions: Vec<String>,
+}
+
+impl Inference {
+    /// `None` if the input holds no records.
+    pub fn new(input: &str, spelling: Spelling, mut findings: Findings) -> Option<Self> {
+        findings.columns.count_input();
+        (findings.records > 0).then(|| Self { first_input: input.into(), spelling, findings, inputs: 1 })
+    }
+
+    pub fn merge(&mut self, other: Self) -> Result<(), InferError> {
+        if self.spelling.keys != other.spelling.keys || self.findings.crs != other.findings.crs {
+            let [one, other] = [&*self, &other].map(|Self { first_input, spelling, findings, .. }| {
+                let crs = findings.crs.as_ref().map(|crs| format!(", in {crs}"));
+                format!("{first_input} ({}{})", spelling.description, crs.unwrap_or_default())
+            });
+            return Err(InferError(format!("one converter cannot read both {one} and {other}: load them one by one")));
+        }
+        self.findings.merge(other.findings);
+        self.inputs += other.inputs;
+        Ok(())
+    }
+
+    /// The columns that `stored` has take its types.
+    pub fn finish(
+        &self,
+        type_name: &str,
+        request: &Request,
+        stored: Option<&FeatureType>,
+    ) -> Result<Inferred, InferError> {
+        let draft = draft::Draft::new(self, request, stored)?;
+        let text = print::converter(&draft, type_name, self, request);
+        let converter = Converter::of_inferred(&text, &request.to_string())?;
+        Ok(Inferred { converter, text, decisions: print::decisions(&draft, self) })
+    }
+}

@@ -1,0 +1,62 @@
+//! Choosing the two columns that hold a position.
+
+use super::InferError;
+use super::axis::{Axis, Family};
+use super::draft::Entry;
+use super::profile::Reach;
+
+#[derive(Clone, Copy)]
+pub(super) struct Pair {
+    /// Places among the entries.
+    pub x: usize,
+    pub y: usize,
+    pub is_projected: bool,
+}
+
+pub(super) fn looks_projected(x: Reach, y: Reach) -> bool {
+    2 * x.projected > x.count || 2 * y.projected > y.count
+}
+
+/// Too many latitudes are impossible for that to be a few faults, and all would be possible the other way round.
+pub(super) fn looks_swapped(x: Reach, y: Reach) -> bool {
+    x.only_longitudes == 0 && 3 * y.only_longitudes > y.count && (y.only_longitudes > 1 || y.count == 1)
+}
+
+/// `prefers_projected` is for a user who has named a CRS.
+pub(super) fn best(entries: &[Entry<'_>], prefers_projected: bool) -> Result<Option<Pair>, InferError> {
+    let profile = |place: usize| &entries[place].column.profile;
+    let axes: Vec<_> = (0..entries.len())
+        .filter(|&place| entries[place].is_free() && 2 * profile(place).reach.count >= profile(place).values)
+        .filter_map(|place| Some((place, Axis::of(&entries[place].names)?)))
+        .collect();
+
+    let mut ranked = Vec::new();
+    for (x, axis) in axes.iter().filter(|(_, axis)| axis.is_x) {
+        let partners =
+            axes.iter().filter(|(_, other)| !other.is_x && other.family == axis.family && other.stem == axis.stem);
+        for (y, _) in partners {
+            let is_large = looks_projected(profile(*x).reach, profile(*y).reach);
+            let is_empty = profile(*x).values == 0 && profile(*y).values == 0;
+            let is_position = match axis.family {
+                Family::Degrees => true,
+                Family::Grid => !is_empty,
+                Family::Compass => is_large,
+                Family::Plain => !is_empty && (axis.stem.is_empty() || (is_large && prefers_projected)),
+            };
+            let is_projected = is_large || axis.family == Family::Grid;
+            let rank = (is_empty, is_projected != prefers_projected, axis.family, !axis.stem.is_empty());
+            ranked.extend(is_position.then_some((rank, Pair { x: *x, y: *y, is_projected })));
+        }
+    }
+    ranked.sort_by_key(|(rank, _)| *rank);
+    match ranked[..] {
+        [(rank, one), (next, other), ..] if rank == next => {
+            let [x, y, other_x, other_y] = [one.x, one.y, other.x, other.y].map(|place| &entries[place].name);
+            Err(InferError(format!(
+                "the position is ambiguous, since it may be in {x:?} and {y:?} or in {other_x:?} and {other_y:?}: \
+                 choose with --lon-column and --lat-column"
+            )))
+        }
+        _ => Ok(ranked.first().map(|(_, pair)| *pair)),
+    }
+}

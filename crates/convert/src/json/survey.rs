@@ -1,0 +1,200 @@
+//! Inference for JSON and GeoJSON.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use geoingest_core::json::{JsonError, Scanner};
+use geoingest_core::{ReadError, Value};
+use geoingest_transform::JsonPath;
+
+use super::boundary::{end_of_broken_document, next_document, read_document, whole_items};
+use super::cut::Cutter;
+use super::envelope::{declared_crs, record_keys};
+use super::feature_path::FeaturePath;
+use crate::Input;
+use crate::format::Piece;
+use crate::infer::{Column, Findings, Head, InputFormat, Job, Judge, Request, Role, Source, Spelling, Survey, quote};
+use crate::text::{SectionText, Window, count_line_breaks, scannable};
+use crate::tolerant::shape::Glimpse;
+
+pub(crate) const INPUT_FORMAT: InputFormat =
+    InputFormat { names: &["json", "geojson", "jsonl", "ndjson", "geojsonl", "geojsons"], recognises, survey };
+
+/// The array of records must start within so many bytes.
+const ENVELOPE_BYTES: usize = 2 << 20;
+/// An object that is nested deeper is kept as JSON.
+const DEEPEST_COLUMN: usize = 8;
+
+fn recognises(head: &Head<'_>) -> bool {
+    let Some(start) = next_document(head.text.as_bytes(), 0) else { return false };
+    let (text, near_end) = (&head.text[start..], head.text.len().saturating_sub(start + 10));
+    text.starts_with(['{', '['])
+        && (head.has_extension
+            || text.starts_with("{\"")
+            || Scanner::new(text).element().err().is_none_or(|error| error.offset > 16.min(near_end)))
+}
+
+fn path_of(keys: &[impl AsRef<str>]) -> String {
+    let step = |key: &str| {
+        let is_word = !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || c == '_');
+        if is_word { format!(".{key}") } else { format!("['{}']", key.replace('\\', "\\\\").replace('\'', "\\'")) }
+    };
+    std::iter::once("$".into()).chain(keys.iter().map(|key| step(key.as_ref()))).collect()
+}
+
+fn survey(input: Input, request: &Arc<Request>) -> Result<Survey, ReadError> {
+    let mut window = Window::open(input)?;
+    while !window.at_end && window.bytes.len() < ENVELOPE_BYTES {
+        window.grow()?;
+    }
+    let record_keys = record_keys(&scannable(&window.bytes));
+    let (path, is_nested) = (path_of(&record_keys), !record_keys.is_empty());
+    let parsed = JsonPath::parse(&path).map_err(|error| ReadError::Malformed(error.message))?;
+    let features = Arc::new(FeaturePath::new(parsed, &path));
+
+    let mut keys = vec![r#"type = "json""#.to_owned()];
+    keys.extend(is_nested.then(|| format!("feature-path = {}", quote(&format!("{path}[*]")))));
+    let description = if is_nested { format!("JSON, with records at {path}") } else { "JSON".into() };
+    let field = Box::new(|source: &Source<'_>| format!("path = {}", quote(&path_of(source.path))));
+
+    let mut cutter = Cutter::new(Some(Arc::clone(&features)), window);
+    let request = Arc::clone(request);
+    let jobs = std::iter::from_fn(move || {
+        let piece = cutter.next_piece().transpose()?;
+        let crs = cutter.take_envelope().as_deref().and_then(declared_crs);
+        let (features, request) = (Arc::clone(&features), Arc::clone(&request));
+        Some(piece.map(|piece| -> Job {
+            Box::new(move || {
+                findings(&piece, &features, &request).map(|found| Findings { crs: crs.or(found.crs), ..found })
+            })
+        }))
+    });
+    Ok(Survey { spelling: Spelling { description, keys, field }, jobs: Box::new(jobs) })
+}
+
+fn findings(piece: &Piece, features: &FeaturePath, request: &Request) -> Result<Findings, ReadError> {
+    let section = &piece.sections[0];
+    let decoded = SectionText::new(section, &piece.bytes);
+    let text = &*decoded.text;
+    if let Err(fault) = decoded.check(0..text.len()) {
+        let ends = memchr::memchr_iter(b'\n', text.as_bytes());
+        let start = ends
+            .scan(0, |start, end| Some(std::mem::replace(start, end)..end))
+            .take_while(|line| decoded.check(line.clone()).is_ok());
+        let sound = start.last().map_or(0, |line| line.end + 1);
+        return Err(ReadError::at_line(section.line + count_line_breaks(&piece.bytes[..sound]), fault));
+    }
+    let walk = |checks_first| {
+        let mut walker =
+            Walker { text, judge: Judge::new(request), findings: Findings::default(), checks_first, has_faults: false };
+        if section.header.is_some() {
+            walker.items(0..text.len());
+        } else {
+            walker.documents(features);
+        }
+        walker
+    };
+    // Half of a broken record would count, so a piece that has one is walked again with more care.
+    let mut findings = Some(walk(false)).filter(|walker| !walker.has_faults).unwrap_or_else(|| walk(true)).findings;
+    mark_feature_members(&mut findings.columns);
+    Ok(findings)
+}
+
+/// GeoJSON's own members are not columns like the others.
+fn mark_feature_members(record: &mut Column) {
+    let members = record.children_mut();
+    let has = |key: &str| members.iter().any(|member| member.key == key);
+    if !(has("geometry") && members.iter().any(|member| member.key == "type" && member.role == Role::Ignored)) {
+        return;
+    }
+    for member in members {
+        match member.key.as_str() {
+            "id" => member.role = Role::Id,
+            "geometry" => (member.role, member.name) = (Role::Geometry, Some("geom".into())),
+            "properties" => member.name = Some(String::new()),
+            "bbox" | "crs" => member.role = Role::Ignored,
+            _ => {}
+        }
+    }
+}
+
+struct Walker<'t> {
+    text: &'t str,
+    judge: Judge,
+    findings: Findings,
+    checks_first: bool,
+    has_faults: bool,
+}
+
+impl Walker<'_> {
+    fn documents(&mut self, features: &FeaturePath) {
+        let text = self.text;
+        let is_nested = features.keys.as_ref().is_some_and(|keys| !keys.is_empty());
+        let mut end = 0;
+        while let Some(start) = next_document(text.as_bytes(), end) {
+            let holds_records = is_nested || text.as_bytes()[start] == b'[';
+            let length = match text.as_bytes()[start] {
+                b'{' if !holds_records => self.record(&text[start..]),
+                _ => read_document(text, start, Scanner::element).map(str::len),
+            };
+            end = length
+                .map_or_else(|_| end_of_broken_document(text, start).unwrap_or(text.len()), |length| start + length);
+            if holds_records && let Some((items, envelope)) = features.split(&text[start..end]) {
+                self.findings.crs = self.findings.crs.take().or_else(|| declared_crs(&envelope));
+                self.items(start + items.start..start + items.end);
+            }
+        }
+    }
+
+    fn items(&mut self, span: Range<usize>) {
+        let text = &self.text[..span.end];
+        let mut from = span.start;
+        while let Some(start) = next_document(text.as_bytes(), from) {
+            let broken =
+                || whole_items(&text.as_bytes()[start..], 1).ok().filter(|item| item.count == 1 && !item.closed);
+            let length = self.record(&text[start..]).ok().or_else(|| broken().map(|item| item.length));
+            from = length.map_or(text.len(), |length| start + length);
+        }
+    }
+
+    /// Returns the length of the record at the start of `text`.
+    fn record(&mut self, text: &str) -> Result<usize, JsonError> {
+        self.judge.scratch.reset();
+        self.findings.records += 1;
+        let mut scanner = Scanner::new(text);
+        if self.checks_first {
+            scanner.clone().element()?;
+        }
+        let Self { judge, findings, .. } = self;
+        let read = scanner.object(|key, scanner| {
+            let column = findings.columns.child(key.text(&judge.scratch).unwrap_or_default());
+            let start = scanner.offset();
+            member(column, scanner, judge, 1)?;
+            match column.key.as_str() {
+                "type" if scanner.since(start).ends_with("\"Feature\"") => column.role = Role::Ignored,
+                "crs" if findings.crs.is_none() && scanner.since(start).contains("\"properties\"") => {
+                    findings.crs = declared_crs(&format!("{{\"crs\":{}}}", scanner.since(start)));
+                }
+                _ => {}
+            }
+            Ok(())
+        });
+        self.has_faults |= read.is_err();
+        read.map(|()| scanner.offset())
+    }
+}
+
+fn member(column: &mut Column, scanner: &mut Scanner<'_>, judge: &Judge, depth: usize) -> Result<(), JsonError> {
+    if scanner.peek() != Some(b'{') || depth > DEEPEST_COLUMN {
+        column.value(Value::Json(scanner.element()?), judge);
+    } else if let Some(glimpse) = Glimpse::of_geojson(scanner.clone()) {
+        scanner.element()?;
+        column.shape(glimpse);
+    } else {
+        column.object();
+        scanner.object(|key, scanner| {
+            member(column.child(key.text(&judge.scratch).unwrap_or_default()), scanner, judge, depth + 1)
+        })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,186 @@
+//! Numbers with either decimal mark, and with or without groups of thousands.
+
+use geoingest_core::number::parse_double;
+use geoingest_core::text::quoted;
+use geoingest_core::{ScalarType, Scratch, Value, ValueError, coerce_scalar};
+
+use super::{DecimalMark, ambiguous_number};
+
+/// What it takes to hold a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Size {
+    Integer,
+    Long,
+    /// A Long that a Double would round.
+    WideLong,
+    Fraction,
+    /// Digits that no number would give back: a leading zero, or too many.
+    Code,
+}
+
+impl Size {
+    pub fn of_whole(number: i64) -> Self {
+        match i32::try_from(number) {
+            Ok(_) => Self::Integer,
+            Err(_) if number.unsigned_abs() <= 1 << 53 => Self::Long,
+            Err(_) => Self::WideLong,
+        }
+    }
+}
+
+/// What a text is under each decimal mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Numeral {
+    pub point: Option<Size>,
+    pub comma: Option<Size>,
+}
+
+impl Numeral {
+    #[inline]
+    pub fn of(text: &str, scratch: &Scratch) -> Option<Self> {
+        let unsigned = text.strip_prefix('-').unwrap_or(text).as_bytes();
+        let whole = digits(unsigned);
+        // Nearly every cell is one of these two.
+        match unsigned[whole..] {
+            [] if whole == 1 || (matches!(whole, 2..10) && unsigned[0] != b'0') => {
+                return Some(Self { point: Some(Size::Integer), comma: Some(Size::Integer) });
+            }
+            [b'.', ref rest @ ..]
+                if matches!(rest.len(), 1 | 2 | 4..100) && whole < 100 && digits(rest) == rest.len() =>
+            {
+                return Some(Self { point: Some(Size::Fraction), comma: None });
+            }
+            _ => {}
+        }
+        let size = |mark| plain(text, mark, scratch).map(size_of_plain);
+        let numeral = Self { point: size(DecimalMark::Point), comma: size(DecimalMark::Comma) };
+        numeral.point.or(numeral.comma).map(|_| numeral)
+    }
+
+    /// The only mark under which it is a number.
+    pub fn proves(self) -> Option<DecimalMark> {
+        match (self.point, self.comma) {
+            (Some(_), None) => Some(DecimalMark::Point),
+            (None, Some(_)) => Some(DecimalMark::Comma),
+            _ => None,
+        }
+    }
+
+    /// For a text such as `1,234`, which is another number under each mark: the mark that makes it a fraction.
+    pub fn doubt(self) -> Option<DecimalMark> {
+        match (self.point?, self.comma?) {
+            (point, comma) if point == comma => None,
+            (Size::Fraction, _) => Some(DecimalMark::Point),
+            _ => Some(DecimalMark::Comma),
+        }
+    }
+}
+
+#[inline]
+fn digits(bytes: &[u8]) -> usize {
+    bytes.iter().take_while(|byte| byte.is_ascii_digit()).count()
+}
+
+fn size_of_plain(plain: &str) -> Size {
+    if !plain.contains(['.', 'e', 'I']) {
+        let has_leading_zero = plain.len() > 1 && plain.starts_with('0');
+        return plain.parse().ok().filter(|_| !has_leading_zero).map_or(Size::Code, Size::of_whole);
+    }
+    let is_held =
+        !plain.contains('e') || coerce_scalar(Value::String(plain), ScalarType::Double, &Scratch::default()).is_ok();
+    if is_held { Size::Fraction } else { Size::Code }
+}
+
+/// The number as a program would spell it, if the text is one under this mark.
+pub(super) fn plain<'a>(text: &str, mark: DecimalMark, scratch: &'a Scratch) -> Option<&'a str> {
+    let (decimal, grouping) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
+    let mut rest = text.strip_prefix(['-', '+', '\u{2212}']).unwrap_or(text);
+    let is_infinite = ["inf", "infinity"].iter().any(|word| word.eq_ignore_ascii_case(rest));
+    // `,5` is more often the end of a list than a half.
+    if !(is_infinite || digits(rest.as_bytes()) > 0 || (rest.starts_with('.') && decimal == '.')) {
+        return None;
+    }
+    let mut out = bumpalo::collections::String::with_capacity_in(text.len(), &scratch.arena);
+    out.extend((rest.len() < text.len()).then_some(if text.starts_with('+') { '+' } else { '-' }));
+    if is_infinite {
+        out.push_str("Infinity");
+        return Some(out.into_bump_str());
+    }
+    let take_digits = |rest: &mut &str, out: &mut bumpalo::collections::String<'_>| {
+        let (run, after) = rest.split_at(digits(rest.as_bytes()));
+        out.push_str(run);
+        *rest = after;
+        run.len()
+    };
+
+    let may_group = !rest.starts_with('0');
+    if matches!(take_digits(&mut rest, &mut out), 1..=3)
+        && may_group
+        && let Some(separator) = rest.chars().next()
+        && [grouping, ' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '\u{2019}'].contains(&separator)
+    {
+        while let Some(group) = rest.strip_prefix(separator) {
+            rest = group;
+            (take_digits(&mut rest, &mut out) == 3).then_some(())?;
+        }
+    }
+    if let Some(fraction) = rest.strip_prefix(decimal) {
+        rest = fraction;
+        out.push('.');
+        (take_digits(&mut rest, &mut out) > 0).then_some(())?;
+    }
+    if let Some(exponent) = rest.strip_prefix(['e', 'E']) {
+        rest = exponent.strip_prefix(['+', '-']).unwrap_or(exponent);
+        out.push_str(if exponent.starts_with('-') { "e-" } else { "e" });
+        (take_digits(&mut rest, &mut out) > 0).then_some(())?;
+    }
+    rest.is_empty().then(|| out.into_bump_str())
+}
+
+/// With no `mark`, a point is a decimal point, and a comma is one where it could be nothing else.
+#[inline]
+pub(super) fn read<'a>(
+    text: &'a str,
+    kind: ScalarType,
+    mark: Option<DecimalMark>,
+    scratch: &'a Scratch,
+) -> Result<Value<'a>, ValueError> {
+    let is_short = text.len() < 16 && text.as_bytes().last().is_some_and(u8::is_ascii_digit);
+    match kind {
+        ScalarType::Integer if let Ok(number) = text.parse() => Ok(Value::Integer(number)),
+        ScalarType::Long if let Ok(number) = text.parse() => Ok(Value::Long(number)),
+        ScalarType::Double
+            if is_short
+                && mark != Some(DecimalMark::Comma)
+                && let Some(number) = parse_double(text).filter(|number| number.is_normal()) =>
+        {
+            Ok(Value::Double(number))
+        }
+        _ => read_any(text, kind, mark, scratch),
+    }
+}
+
+fn read_any<'a>(
+    text: &'a str,
+    kind: ScalarType,
+    mark: Option<DecimalMark>,
+    scratch: &'a Scratch,
+) -> Result<Value<'a>, ValueError> {
+    let chosen = match (mark, mark.is_none().then(|| Numeral::of(text, scratch)).flatten()) {
+        (Some(mark), _) => mark,
+        (_, Some(numeral)) if numeral.doubt() == Some(DecimalMark::Comma) => {
+            return Err(ValueError::new(ambiguous_number(text)));
+        }
+        (_, numeral) => numeral.and_then(Numeral::proves).unwrap_or(DecimalMark::Point),
+    };
+    let misfit =
+        |why: &str| ValueError::new(format_args!("{} does not fit the type {}{why}", quoted(text), kind.name()));
+    let Some(plain) = plain(text, chosen, scratch) else {
+        let has_other_mark = Numeral::of(text, scratch).is_some();
+        return Err(misfit(&if has_other_mark { format!(" with a decimal {}", chosen.name()) } else { String::new() }));
+    };
+    // A whole number may be spelled `1e3`.
+    let is_scaled = matches!(kind, ScalarType::Integer | ScalarType::Long) && plain.contains('e');
+    let value = parse_double(plain).filter(|_| is_scaled).map_or(Value::String(plain), Value::Double);
+    coerce_scalar(value, kind, scratch).map_err(|_| misfit(""))
+}
