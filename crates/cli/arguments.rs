@@ -9,7 +9,7 @@ use geoingest_core::did_you_mean;
 use geoingest_formats::{FORMATS, Format};
 use geoingest_ingest::Budget;
 
-use crate::column_options::{Columns, Written};
+use crate::column_options::{Meaning, Written};
 
 /// Loads CSV, JSON and Avro feeds into geospatial stores, with every record accounted for.
 #[derive(Parser)]
@@ -112,7 +112,7 @@ pub struct Infer {
     #[command(flatten)]
     pub written: Written,
     #[command(flatten)]
-    pub columns: Columns,
+    pub meaning: Meaning,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -271,7 +271,7 @@ pub struct Converting {
     #[command(flatten)]
     pub written: Written,
     #[command(flatten)]
-    pub columns: Columns,
+    pub meaning: Meaning,
 }
 
 #[derive(Args)]

@@ -45,7 +45,7 @@ pub struct Written {
 #[derive(Args)]
 #[command(next_help_heading = "What the columns mean, with no converter")]
 #[group(id = "meanings", multiple = true)]
-pub struct Columns {
+pub struct Meaning {
     /// The format, such as csv or json [default: by the extension and the content]
     #[arg(long, value_name = "FORMAT", value_parser = input_format_named)]
     input_format: Option<String>,
@@ -94,7 +94,7 @@ impl Written {
     }
 }
 
-impl Columns {
+impl Meaning {
     pub fn request(&self, written: &Written) -> Request {
         let meanings = Meanings {
             lon_column: self.lon_column.clone(),

@@ -108,7 +108,7 @@ impl Converting {
             if reading.from_rejects {
                 return Ok(geoavro(reading));
             }
-            let (name, request) = (reading.feature_name.as_deref(), self.columns.request(&self.written));
+            let (name, request) = (reading.feature_name.as_deref(), self.meaning.request(&self.written));
             let Some(inferred) = infer::inferred(inputs, name, &request, store, reading.threads.count())? else {
                 return Ok(geoavro(reading));
             };

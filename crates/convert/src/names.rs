@@ -28,3 +28,19 @@ impl UniqueNames {
         candidate
     }
 }
+
+/// In lower case, split at punctuation and where a capital follows a small letter.
+pub(crate) fn words(name: &str) -> Vec<String> {
+    let mut words = vec![String::new()];
+    let mut after_small = false;
+    for character in name.chars() {
+        if !character.is_alphanumeric() || (after_small && character.is_uppercase()) {
+            words.push(String::new());
+        }
+        if let Some(word) = words.last_mut().filter(|_| character.is_alphanumeric()) {
+            word.extend(character.to_lowercase());
+        }
+        after_small = character.is_lowercase();
+    }
+    words
+}

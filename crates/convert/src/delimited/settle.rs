@@ -145,7 +145,7 @@ impl Evidence {
                             return Some(mark);
                         }
                         Some(DecimalMark::Comma) => {
-                            drop(self.number_doubt.get_or_insert_with(|| doubt(place, ambiguous_number(text))))
+                            self.number_doubt.get_or_insert_with(|| doubt(place, ambiguous_number(text)));
                         }
                         Some(DecimalMark::Point) => self.has_weak_point = true,
                         None => {}

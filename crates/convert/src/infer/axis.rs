@@ -1,5 +1,7 @@
 //! Column names that speak of a coordinate.
 
+use crate::names::words;
+
 /// In the order in which they are preferred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Family {
@@ -58,20 +60,4 @@ fn without(word: &str, name: &str) -> Option<String> {
     let (before, after) = word.split_once(name)?;
     let is_match = name.len() >= 8 || (before.is_empty() && after.bytes().all(|byte| byte.is_ascii_digit()));
     is_match.then(|| [before, after].concat())
-}
-
-/// In lower case, split at punctuation and where a capital follows a small letter.
-fn words(name: &str) -> Vec<String> {
-    let mut words = vec![String::new()];
-    let mut after_small = false;
-    for character in name.chars() {
-        if !character.is_alphanumeric() || (after_small && character.is_uppercase()) {
-            words.push(String::new());
-        }
-        if let Some(word) = words.last_mut().filter(|_| character.is_alphanumeric()) {
-            word.extend(character.to_lowercase());
-        }
-        after_small = character.is_lowercase();
-    }
-    words
 }

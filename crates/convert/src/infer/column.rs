@@ -6,6 +6,7 @@ use geoingest_core::{AttributeType, ScalarType, Value, limits};
 
 use super::axis::Axis;
 use super::profile::{Judge, Profile};
+use crate::names::words;
 
 /// What a format knows a column to be.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,6 +37,8 @@ pub(crate) struct Column {
     pub(super) children: Vec<Column>,
     /// How many inputs have it.
     pub(super) inputs: u64,
+    /// Whether its name says that its digits are no number.
+    holds_codes: bool,
     places: HashMap<String, usize>,
     /// Keys mostly come in one order, so the child after the last one is tried first.
     next: usize,
@@ -64,6 +67,7 @@ impl Column {
         self.places.insert(key.into(), self.children.len());
         let mut child = Self { key: key.into(), ..Self::default() };
         child.profile.is_coordinate = Axis::of(&[key]).is_some();
+        child.holds_codes = names_a_code(key);
         self.children.push(child);
         self.children.len() - 1
     }
@@ -88,7 +92,7 @@ impl Column {
     /// Shows it a cell of a format in which everything is text.
     #[inline]
     pub fn text(&mut self, cell: &str, judge: &Judge) {
-        self.profile.text(cell, false, judge);
+        self.profile.text(cell, self.holds_codes, judge);
     }
 
     /// Shows it a value. A String may be a date, a geometry or a coordinate, but is no other number.
@@ -128,6 +132,14 @@ impl Column {
             self.child(&child.key).merge(child);
         }
     }
+}
+
+/// Postal and census codes may start with a zero in the next file, even if none does in this one.
+fn names_a_code(name: &str) -> bool {
+    let mut words = words(name);
+    words.retain(|word| !matches!(word.as_str(), "" | "code"));
+    let codes = ["zip", "zipcode", "postcode", "postal", "postalcode", "plz", "fips"];
+    words.last().is_some_and(|last| codes.contains(&last.as_str()))
 }
 
 /// A type that holds the values of both.

@@ -177,7 +177,7 @@ impl Profile {
         let degrees = numeral.doubt().filter(|_| self.is_coordinate && coordinate::is_degrees(amount));
         match (numeral.proves().or(degrees), numeral.doubt()) {
             (Some(mark), _) => numbers.proofs[mark as usize] += 1,
-            (None, Some(mark)) => drop(numbers.doubt.get_or_insert_with(|| (text.into(), mark))),
+            (None, Some(mark)) => _ = numbers.doubt.get_or_insert_with(|| (text.into(), mark)),
             (None, None) => {}
         }
         amount.inspect(|amount| self.reach.add(*amount));
