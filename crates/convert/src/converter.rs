@@ -1,16 +1,17 @@
 //! A converter that is compiled and valid.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
 use geoingest_core::{Chunk, Chunks, FeatureType, ReadError, Record, Reject};
 use geoingest_hocon::{Node, Origin};
 
-use crate::definition::Definition;
-use crate::format::{FORMATS, Piece, RecordFormat, Section};
-use crate::plan::{Planner, Variable};
+use crate::catalog::Named;
+use crate::format::{Piece, RecordFormat, Section};
+use crate::library::{Built, Library};
+use crate::plan::Variable;
 use crate::rows::Rows;
-use crate::settings::{one_of, required};
 use crate::{Input, LoadError, ReadOptions, Variables, text};
 
 pub struct Converter {
@@ -27,23 +28,22 @@ pub struct Converter {
 
 impl Converter {
     pub(crate) fn compile(
-        name: &str,
-        node: &Node,
+        Named { name, node }: &Named,
+        loaded: Rc<[Named]>,
         feature_type: Arc<FeatureType>,
         bundled: bool,
         mut warnings: Vec<LoadError>,
     ) -> Result<Self, LoadError> {
-        let kind = one_of(required(node, "type", "a converter")?, "a converter type", FORMATS)?;
-        let definition = Definition::parse(node, kind, &mut warnings)?;
-        let format = (kind.build)(&mut Planner::new(&definition, &feature_type, &mut warnings)?)?;
+        let mut library = Library::new(loaded, name);
+        let Built { format, encoding, raises_errors } = library.build(node, &feature_type, &mut warnings)?;
         Ok(Self {
             name: name.into(),
             feature_type,
             format,
-            encoding: definition.encoding,
-            raises_errors: definition.raises_errors,
+            encoding,
+            raises_errors,
             node: node.clone(),
-            fingerprint: blake3::hash(node.canonical().as_bytes()).to_hex().to_string(),
+            fingerprint: library.fingerprint(),
             bundled,
             warnings,
         })
@@ -69,7 +69,7 @@ impl Converter {
         self.raises_errors
     }
 
-    /// A hash of the definition, which its layout and comments do not change.
+    /// A hash of the definition and all that it draws on, which its layout and comments do not change.
     pub fn fingerprint(&self) -> &str {
         &self.fingerprint
     }

@@ -5,6 +5,7 @@ use geoingest_hocon::Node;
 use geoingest_transform::{Expression, ExpressionError};
 
 use crate::LoadError;
+use crate::composite::MEMBERS;
 use crate::format::FormatKind;
 use crate::settings::{flattened, one_of, required, warn_of_unknown_keys};
 use crate::text::encoding_named;
@@ -53,12 +54,16 @@ pub(crate) fn located(node: &Node, error: ExpressionError) -> LoadError {
 impl<'n> Definition<'n> {
     pub fn parse(node: &'n Node, kind: &FormatKind, warnings: &mut Vec<LoadError>) -> Result<Self, LoadError> {
         let mut fields = Vec::new();
-        for node in required(node, "fields", "a converter")?.list()? {
+        // The other keys of a composite converter are its members, or are checked in each member that inherits them.
+        let is_composite = kind.keys.contains(&MEMBERS);
+        for node in if is_composite { &[] } else { required(node, "fields", "a converter")?.list()? } {
             let name = required(node, "name", "a field")?.text()?;
             warn_of_unknown_keys(node, &[FIELD_KEYS, tolerant::FIELD_KEYS, STYLE_KEYS, kind.field_keys], warnings);
             fields.push(Field { name, transform: node.get("transform").map(Written::parse).transpose()?, node });
         }
-        warn_of_unknown_keys(node, &[KEYS, kind.keys], warnings);
+        if !is_composite {
+            warn_of_unknown_keys(node, &[KEYS, kind.keys], warnings);
+        }
         if let Some(options) = node.get("options") {
             options.members()?;
             warn_of_unknown_keys(options, &[OPTION_KEYS, STYLE_KEYS, kind.option_keys], warnings);

@@ -10,9 +10,20 @@ use geoingest_core::ReadError;
 
 use crate::plan::{Plan, Planner};
 use crate::rows::Rows;
-use crate::{LoadError, delimited, json};
+use crate::{LoadError, composite, delimited, fixed_width, json, xml};
 
-pub(crate) const FORMATS: &[(&str, &FormatKind)] = &[("delimited-text", &delimited::KIND), ("json", &json::KIND)];
+pub(crate) const FORMATS: &[(&str, &FormatKind)] = &[
+    ("delimited-text", &delimited::KIND),
+    ("json", &json::KIND),
+    ("xml", &xml::KIND),
+    ("fixed-width", &fixed_width::KIND),
+    ("composite-converter", &composite::OF_LINES),
+    ("composite-json", &composite::OF_JSON),
+    ("composite-xml", &composite::OF_XML),
+];
+
+/// GeoMesa's other converter types.
+pub(crate) const UNSUPPORTED: &[&str] = &["avro-schema-registry", "jdbc", "osm-nodes", "osm-ways", "simple-feature"];
 
 /// A converter type: its own keys, and how to build a converter of it.
 pub(crate) struct FormatKind {
@@ -22,7 +33,7 @@ pub(crate) struct FormatKind {
     pub build: Build,
 }
 
-type Build = fn(&mut Planner<'_, '_>) -> Result<Arc<dyn RecordFormat>, LoadError>;
+pub(crate) type Build = fn(&mut Planner<'_, '_>) -> Result<Arc<dyn RecordFormat>, LoadError>;
 
 pub(crate) trait RecordFormat: Send + Sync {
     fn plans(&self) -> Vec<&Plan>;

@@ -1,19 +1,23 @@
 //! Converters: GeoMesa's declarative files that map records to features.
 //!
 //! A [`Catalog`] finds what the user named. `definition` parses a converter's fields, and `plan` orders and compiles
-//! them once. A record `format` (`delimited`, `json`) cuts an input into pieces at record boundaries, and on any thread
+//! them once. A record `format` (such as `json`) cuts an input into pieces at record boundaries, and on any thread
 //! splits a piece into records and runs the plan on each. `rows` gathers the features and the rejects.
 //!
 //! `tolerant` reads values as people write them, and `infer` writes a converter for inputs that come without one.
 
+mod caches;
 mod catalog;
+mod composite;
 mod converter;
 mod definition;
 mod delimited;
 mod evaluate;
+mod fixed_width;
 mod format;
 mod infer;
 mod json;
+mod library;
 mod names;
 mod plan;
 mod rows;
@@ -22,6 +26,7 @@ mod spool;
 mod text;
 mod tolerant;
 mod validator;
+mod xml;
 
 pub use catalog::{Catalog, Checked, Choice};
 pub use converter::Converter;

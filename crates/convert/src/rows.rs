@@ -93,6 +93,24 @@ impl<'v> Rows<'v> {
         outcome
     }
 
+    /// Has a member of a composite converter work on the section from `offset` on, and puts `tag` before its headers.
+    #[inline]
+    pub fn within<T>(&mut self, offset: usize, tag: &str, convert: impl FnOnce(&mut Self) -> T) -> T {
+        let first = self.headers.len();
+        self.base += offset;
+        let outcome = convert(self);
+        self.base -= offset;
+        for alike in self.headers[first..].chunk_by_mut(|left, right| Arc::ptr_eq(&left.1, &right.1)) {
+            if !alike[0].1.is_empty() {
+                let tagged = Arc::from([tag, &alike[0].1].concat());
+                for (_, header) in alike {
+                    *header = Arc::clone(&tagged);
+                }
+            }
+        }
+        outcome
+    }
+
     fn keep_derived(&mut self, bytes: &[u8]) -> usize {
         // The gap keeps a header that was set at the very end of the bytes before from applying to these.
         self.derived.push(b'\n');

@@ -25,6 +25,7 @@ mod suggest;
 pub mod text;
 pub mod user_data;
 mod value;
+pub mod xml;
 
 pub use attribute_type::{AttributeType, GeometryType, ScalarType};
 pub use batch::{BatchBuilder, Column, FeatureBatch};

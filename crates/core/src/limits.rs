@@ -2,10 +2,14 @@
 
 /// The largest record, in bytes.
 pub const RECORD_BYTES: usize = 64 << 20;
-/// The deepest nesting of JSON, configuration, expressions and geometry collections.
+/// The deepest nesting of JSON, XML, configuration, expressions and geometry collections.
 pub const NESTING: usize = 256;
 /// The most attributes in a feature type. SQLite allows 2,000 columns, and a store adds a few of its own.
 pub const ATTRIBUTES: usize = 1_900;
+/// How many times its own size a record of XML may gain from entities, or a document from what its records share.
+pub const XML_EXPANSION: usize = 100;
+/// The most converters inside a composite one, at any depth.
+pub const COMPOSITE_MEMBERS: usize = 1_000;
 /// The largest Avro block once it is decompressed, in bytes.
 pub const AVRO_BLOCK_BYTES: usize = 256 << 20;
 /// The most records in an Avro block. A record of a few bytes takes far more than that in a batch.

@@ -31,6 +31,7 @@ pub fn write_java_text(value: Value<'_>, out: &mut impl Write) -> fmt::Result {
         Value::Bytes(bytes) => bytes.iter().try_for_each(|byte| write!(out, "{byte:02x}")),
         Value::Geometry(geometry) => geometry.write_wkt_2d(out),
         Value::Json(element) => json::write_compact(element, out),
+        Value::Xml(node) => write!(out, "{node}"),
         Value::Record(_) => {
             let mut object = Vec::new();
             json::write_value(value, &mut object);

@@ -6,6 +6,7 @@ use std::fmt::Display;
 use bumpalo::Bump;
 
 use crate::Geometry;
+use crate::xml::XmlNode;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Value<'a> {
@@ -28,6 +29,8 @@ pub enum Value<'a> {
     Json(&'a str),
     /// An Avro or Parquet record. Expressions handle these; no attribute holds one.
     Record(&'a RecordValue<'a>),
+    /// Expressions handle these; no attribute holds one.
+    Xml(XmlNode<'a>),
 }
 
 const _: () = assert!(size_of::<Value<'_>>() <= 24);
@@ -69,6 +72,7 @@ impl Value<'_> {
             Self::Map(_) => "Map",
             Self::Json(_) => "JSON",
             Self::Record(_) => "record",
+            Self::Xml(_) => "XML",
         }
     }
 }

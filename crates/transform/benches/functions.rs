@@ -12,7 +12,7 @@ use std::time::Instant;
 
 use geoingest_core::{Scratch, Value};
 use geoingest_transform::{Expression, ExpressionKind, FAMILIES, Function, Program, Row};
-use harness::{Converter, EXAMPLE_SLOTS};
+use harness::{Converter, example_slots};
 
 fn main() {
     let word = std::env::args().skip(1).find(|argument| !argument.starts_with("--"));
@@ -43,9 +43,9 @@ fn time_example(function: &Function, text: &str) -> f64 {
         |index: usize| is_outermost && function.params.get(index).is_some_and(|param| param.starts_with('\''));
     let programs: Vec<_> = arguments.iter().map(compile).collect();
     let scratch = Scratch::default();
-    let mut slots = EXAMPLE_SLOTS.to_vec();
+    let mut slots = example_slots().to_vec();
     for (index, (argument, program)) in arguments.iter_mut().zip(&programs).enumerate() {
-        let value = program.eval(&Row { slots: &EXAMPLE_SLOTS, named: &[], line: 1, scratch: &scratch });
+        let value = program.eval(&Row { slots: &example_slots(), named: &[], line: 1, scratch: &scratch });
         if let (false, Ok(value)) = (is_prepared(index), value) {
             argument.kind = ExpressionKind::Slot(slots.len().try_into().unwrap());
             slots.push(value);

@@ -18,7 +18,7 @@ pub(crate) enum Constant {
 }
 
 impl Constant {
-    /// `None` for a record, which only an input can hold.
+    /// `None` for a record or a node, which only an input can hold.
     pub fn of(value: Value<'_>) -> Option<Self> {
         Some(match value {
             Value::Null => Self::Plain(Value::Null),
@@ -37,7 +37,7 @@ impl Constant {
             Value::Map(entries) => Self::Map(
                 entries.iter().map(|&(key, value)| Self::of(key).zip(Self::of(value))).collect::<Option<_>>()?,
             ),
-            Value::Record(_) => return None,
+            Value::Record(_) | Value::Xml(_) => return None,
         })
     }
 

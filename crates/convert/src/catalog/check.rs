@@ -1,6 +1,7 @@
 //! Finding every fault of every converter in a file, where loading stops at the first.
 
 use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use geoingest_core::{Attribute, AttributeType, FeatureType, ScalarType, did_you_mean};
@@ -44,12 +45,18 @@ impl Catalog {
         checked.type_name = paired.as_ref().map(|paired| paired.name().into());
         let Some(feature_type) = paired.or_else(|| type_of_fields(entry)).map(Arc::new) else { return checked };
 
-        let mut node = entry.node.clone();
+        let (mut entry, loaded) = (entry.clone(), self.loaded(home));
         while checked.errors.len() < MOST_ERRORS {
-            match Converter::compile(&entry.name, &node, Arc::clone(&feature_type), home.bundled, warnings.clone()) {
+            match Converter::compile(
+                &entry,
+                Rc::clone(&loaded),
+                Arc::clone(&feature_type),
+                home.bundled,
+                warnings.clone(),
+            ) {
                 Ok(converter) => return Checked { converter: Some(converter), ..checked },
                 Err(error) => {
-                    let can_go_on = error.origin.as_ref().is_some_and(|origin| take_out(&mut node, origin));
+                    let can_go_on = error.origin.as_ref().is_some_and(|origin| take_out(&mut entry.node, origin));
                     checked.errors.push(error);
                     if !can_go_on {
                         break;

@@ -6,13 +6,15 @@ mod file;
 mod type_config;
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use geoingest_core::{FeatureType, did_you_mean};
 use geoingest_hocon::{Document, Node};
 
 pub use self::check::Checked;
-use self::file::{Configuration, Named, names};
+pub(crate) use self::file::Named;
+use self::file::{Configuration, names};
 use crate::{Converter, LoadError, TextOptions};
 
 /// What the user asked for.
@@ -82,7 +84,12 @@ impl Catalog {
             origin: chosen.node.origin.clone(),
             ..overrides.with_fallback(&chosen.node)
         });
-        Converter::compile(&chosen.name, &node, Arc::new(feature_type), home.bundled, warnings)
+        Converter::compile(&Named { node, ..chosen }, self.loaded(&home), Arc::new(feature_type), home.bundled, warnings)
+    }
+
+    /// The converters that a composite one may name.
+    fn loaded(&self, home: &Configuration) -> Rc<[Named]> {
+        home.converters.iter().chain(&self.defined.converters).cloned().collect()
     }
 
     /// The configuration that holds the converter, and the converter too if that is what was named.

@@ -129,3 +129,27 @@ fn check_quotes(fault: Option<Fault>) -> Result<(), RowError> {
     // Which fault is seen depends on how far the next quote is, so both get one reason.
     fault.map_or(Ok(()), |_| Err(RowError::new("a quote that opens a cell does not close at the cell's end")))
 }
+
+/// Shows the cells of each record of a small CSV text, until `visit` gives a reason to stop.
+pub(crate) fn each_csv_record(
+    text: &str,
+    mut visit: impl FnMut(&[&str]) -> Result<(), String>,
+) -> Result<(), ReadError> {
+    let text = text.trim_start_matches('\u{feff}');
+    let (mut splitter, mut lines) =
+        (Splitter::new(text.as_bytes(), dialect::CSV), crate::text::LineCounter::new(text.as_bytes(), 1));
+    let (mut scratch, mut start) = (Scratch::default(), 0);
+    while start < text.len() {
+        scratch.reset();
+        let mut cells = Vec::new();
+        let split = splitter.record(start, |cell| {
+            cells.push(geoingest_core::text::java_text(cell::value(&cell, text, &dialect::CSV, &scratch), &scratch));
+        });
+        if split.end > start {
+            let outcome = check_quotes(split.fault).map_err(|error| error.reason).and_then(|()| visit(&cells));
+            outcome.map_err(|reason| ReadError::at_line(lines.line_at(start), reason))?;
+        }
+        start = split.next;
+    }
+    Ok(())
+}

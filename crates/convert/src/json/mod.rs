@@ -22,6 +22,7 @@ use self::cut::Cutter;
 use self::extract::PathTree;
 use self::feature_path::FeaturePath;
 use self::json_type::JsonType;
+pub(crate) use self::records::each_document;
 pub(crate) use self::survey::INPUT_FORMAT;
 use crate::Input;
 use crate::format::{FormatKind, Pieces, RecordFormat, Section};
@@ -65,11 +66,19 @@ impl RecordFormat for Json {
     }
 
     fn cut(self: Arc<Self>, input: Input) -> Result<Pieces, ReadError> {
-        let mut cutter = Cutter::new(self.features.clone(), Window::open(input)?);
-        Ok(Box::new(std::iter::from_fn(move || cutter.next_piece().transpose())))
+        cut(self.features.clone(), input)
     }
 
     fn convert(&self, section: &Section, bytes: &[u8], rows: &mut Rows<'_>) -> Result<(), ReadError> {
         records::convert(self, section, &SectionText::new(section, bytes), rows)
     }
+}
+
+pub(crate) fn cut_documents(input: Input) -> Result<Pieces, ReadError> {
+    cut(None, input)
+}
+
+fn cut(features: Option<Arc<FeaturePath>>, input: Input) -> Result<Pieces, ReadError> {
+    let mut cutter = Cutter::new(features, Window::open(input)?);
+    Ok(Box::new(std::iter::from_fn(move || cutter.next_piece().transpose())))
 }

@@ -37,6 +37,38 @@ pub(super) fn convert(
     }
 }
 
+/// Shows each top-level value of a section: its span, its line, and its JSON unless that is broken.
+pub(crate) fn each_document(
+    text: &str,
+    first_line: u64,
+    mut visit: impl FnMut(Range<usize>, u64, Result<&str, RowError>) -> Result<(), ReadError>,
+) -> Result<(), ReadError> {
+    let (mut lines, mut end) = (LineCounter::new(text.as_bytes(), first_line), 0);
+    while let Some(start) = next_document(text.as_bytes(), end) {
+        let (line, read) = (lines.line_at(start), read_document(text, start, Scanner::element));
+        end = end_of_document(text, start, read);
+        let mended = read.is_err().then(|| standard_spelling(&text[start..end], false)).flatten();
+        let document = match read {
+            Err(error) if error.kind == JsonErrorKind::TooDeep => return Err(ReadError::at_line(line, error)),
+            Err(error) => mended
+                .as_deref()
+                .and_then(|mended| json::check(mended).ok())
+                .ok_or_else(|| syntax_error(&text[start..end], error)),
+            Ok(document) => Ok(document),
+        };
+        visit(start..end, line, document)?;
+    }
+    Ok(())
+}
+
+#[inline]
+fn end_of_document(text: &str, start: usize, read: Result<&str, JsonError>) -> usize {
+    match read {
+        Ok(document) => start + document.len(),
+        Err(_) => end_of_broken_document(text, start).unwrap_or(text.trim_ascii_end().len()),
+    }
+}
+
 struct Reader<'t, 'r, 'v> {
     converter: &'t Json,
     decoded: &'t SectionText<'t>,
@@ -63,10 +95,7 @@ impl<'t> Reader<'t, '_, '_> {
         while let Some(start) = next_document(text.as_bytes(), end) {
             let line = self.lines.line_at(start);
             let read = read_document(text, start, |scanner| self.extract(scanner));
-            end = match read {
-                Ok(document) => start + document.len(),
-                Err(_) => end_of_broken_document(text, start).unwrap_or(text.trim_ascii_end().len()),
-            };
+            end = end_of_document(text, start, read);
             if read.is_err() && self.convert_lenient(start..end, line, None)? {
                 continue;
             }

@@ -4,12 +4,15 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use geoingest_core::{FeatureType, did_you_mean};
-use geoingest_transform::{Cache, ExpressionError, ExpressionKind, Program, Scope};
+use geoingest_hocon::Node;
+use geoingest_transform::{Cache, Expression, ExpressionError, ExpressionKind, Program, Scope};
 
 use super::order::needed_fields;
 use super::{Plan, Step, Variable};
 use crate::LoadError;
+use crate::caches::{self, Caches};
 use crate::definition::{Definition, Field, Written, located};
+use crate::library::{Built, Library};
 use crate::tolerant::CellReader;
 use crate::validator::Checks;
 
@@ -17,6 +20,8 @@ use crate::validator::Checks;
 pub(crate) struct Planner<'d, 'n> {
     pub definition: &'d Definition<'n>,
     pub warnings: &'d mut Vec<LoadError>,
+    pub library: &'d mut Library,
+    caches: Caches,
     feature_type: &'d Arc<FeatureType>,
     fields: Vec<&'d Field<'n>>,
 }
@@ -26,8 +31,40 @@ impl<'d, 'n> Planner<'d, 'n> {
         definition: &'d Definition<'n>,
         feature_type: &'d Arc<FeatureType>,
         warnings: &'d mut Vec<LoadError>,
+        library: &'d mut Library,
     ) -> Result<Self, LoadError> {
-        Ok(Self { definition, warnings, feature_type, fields: needed_fields(definition, feature_type)? })
+        let caches = caches::of_converter(definition.node, library)?;
+        Ok(Self {
+            definition,
+            warnings,
+            library,
+            caches,
+            feature_type,
+            fields: needed_fields(definition, feature_type)?,
+        })
+    }
+
+    pub fn build_member(&mut self, node: &Node) -> Result<Built, LoadError> {
+        self.library.build(node, self.feature_type, self.warnings)
+    }
+
+    /// A plan for [`Plan::holds`].
+    pub fn compile_predicate(&mut self, node: &Node) -> Result<Plan, LoadError> {
+        let expression = Expression::parse_predicate(node.text()?).map_err(|error| located(node, error))?;
+        let mut names = Names::new(self.definition, &self.caches, HashMap::from([(String::new(), 0)]));
+        let transform = Some(names.compile(&Written { expression, node })?);
+        self.warnings.append(&mut names.warnings);
+        Ok(Plan {
+            steps: vec![Step { field: "predicate".into(), source: None, transform, reader: None }],
+            variables: names.variables,
+            attributes: Vec::new(),
+            id: None,
+            user_data: Vec::new(),
+            checks: Checks::new(&[], self.feature_type),
+            feature_type: Arc::clone(self.feature_type),
+            on_record: Vec::new(),
+            reads_whole_record: true,
+        })
     }
 
     /// `source_of` says which of the format's extracted values is a field's `$0`, if the field asks for one.
@@ -37,7 +74,7 @@ impl<'d, 'n> Planner<'d, 'n> {
     ) -> Result<Plan, LoadError> {
         let definition = self.definition;
         let indexes = self.fields.iter().enumerate().map(|(index, field)| (field.name.into(), index)).collect();
-        let mut names = Names { definition, indexes, variables: Vec::new(), pending: Vec::new(), warnings: Vec::new() };
+        let mut names = Names::new(definition, &self.caches, indexes);
 
         let mut steps = Vec::new();
         let mut on_record: Vec<&Written<'_>> = definition.user_data.iter().map(|(_, written)| written).collect();
@@ -106,13 +143,18 @@ fn unfilled(attribute: &str, definition: &Definition<'_>, feature_type: &Feature
 /// Gives each `$name` its place: a field's own, or a new one for a context variable.
 struct Names<'d, 'n> {
     definition: &'d Definition<'n>,
+    caches: &'d Caches,
     indexes: HashMap<String, usize>,
     variables: Vec<Variable>,
     pending: Vec<ExpressionError>,
     warnings: Vec<LoadError>,
 }
 
-impl Names<'_, '_> {
+impl<'d, 'n> Names<'d, 'n> {
+    fn new(definition: &'d Definition<'n>, caches: &'d Caches, indexes: HashMap<String, usize>) -> Self {
+        Self { definition, caches, indexes, variables: Vec::new(), pending: Vec::new(), warnings: Vec::new() }
+    }
+
     fn compile(&mut self, Written { expression, node }: &Written<'_>) -> Result<Program, LoadError> {
         expression.visit(&mut |part| {
             if let ExpressionKind::Name(name) = &part.kind
@@ -136,8 +178,8 @@ impl Scope for Names<'_, '_> {
         self.indexes[name]
     }
 
-    fn cache(&self, _: &str) -> Option<Arc<Cache>> {
-        None
+    fn cache(&self, name: &str) -> Option<Arc<Cache>> {
+        self.caches.get(name).cloned()
     }
 
     fn warn(&mut self, warning: ExpressionError) {

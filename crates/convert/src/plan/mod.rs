@@ -89,14 +89,19 @@ impl Plan {
         self.run_with(record, Conventions::default(), extract)
     }
 
-    /// The same, for an input whose conventions are settled.
+    /// Whether a predicate is true of the record.
     #[inline]
-    pub fn run_with<'a>(
+    pub fn holds<'a>(&'a self, record: &Record<'a, '_>) -> Result<bool, RowError> {
+        Ok(self.named_values(record, Conventions::default(), |_| Ok(Value::Null))?[0] == Value::Boolean(true))
+    }
+
+    #[inline]
+    fn named_values<'a>(
         &'a self,
         record: &Record<'a, '_>,
         conventions: Conventions,
         extract: impl Fn(usize) -> Result<Value<'a>, ValueError>,
-    ) -> Result<Feature<'a>, RowError> {
+    ) -> Result<&'a [Value<'a>], RowError> {
         let Record { slots, line, variables, scratch } = *record;
         let named = scratch.arena.alloc_slice_fill_copy(self.steps.len() + self.variables.len(), Value::Null);
         for (value, variable) in named[self.steps.len()..].iter_mut().zip(&self.variables) {
@@ -117,7 +122,19 @@ impl Plan {
             };
             named[index] = result.map_err(|error| RowError::in_field(&step.field, error))?;
         }
+        Ok(named)
+    }
 
+    /// Like [`Self::run`], for an input whose conventions are settled.
+    #[inline]
+    pub fn run_with<'a>(
+        &'a self,
+        record: &Record<'a, '_>,
+        conventions: Conventions,
+        extract: impl Fn(usize) -> Result<Value<'a>, ValueError>,
+    ) -> Result<Feature<'a>, RowError> {
+        let Record { slots, line, scratch, .. } = *record;
+        let named = self.named_values(record, conventions, extract)?;
         let values = scratch.arena.alloc_slice_fill_copy(self.attributes.len(), Value::Null);
         for (value, &(step, kind)) in values.iter_mut().zip(&self.attributes) {
             if let Some(step) = step {

@@ -1,5 +1,6 @@
 //! Text inputs: decoding, and counting lines.
 
+mod lines;
 mod window;
 
 use std::borrow::Cow;
@@ -8,6 +9,7 @@ use std::ops::Range;
 use encoding_rs::Encoding;
 use geoingest_core::RowError;
 
+pub(crate) use self::lines::{cut_lines, lines};
 pub(crate) use self::window::Window;
 use crate::format::Section;
 

@@ -1,6 +1,10 @@
 //! Converters, run on text that is cut into chunks of every size.
 #![cfg(test)]
 
+mod caches;
+mod composite;
 mod delimited;
+mod fixed_width;
 mod json;
 mod run;
+mod xml;

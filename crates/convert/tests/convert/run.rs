@@ -60,3 +60,11 @@ pub fn again(converter: &Converter, rejects: Vec<Reject>) -> Outcome {
     outcome.add(converter.read_again(rejects, &ReadOptions::default(), Variables::new())().unwrap());
     outcome
 }
+
+/// Why a converter does not load, after its line and column.
+pub fn load_error(definition: &str) -> String {
+    let choice = Choice { converter: definition, spec: Some("v:String"), feature_name: None, stored_type: &|_| None };
+    let error = Catalog::default().converter(&choice).err().unwrap();
+    let origin = error.origin.unwrap();
+    format!("{}:{}: {}", origin.line(), origin.column(), error.message)
+}

@@ -63,6 +63,7 @@ pub fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
         Value::Json(element) => out.extend_from_slice(element.as_bytes()),
         Value::List(items) => write_list(items, out),
         Value::Map(entries) => write_map(entries.iter().copied(), out),
+        Value::Xml(node) => write_value(Value::String(&node.to_string()), out),
         Value::Record(record) => {
             write_map(record.members.iter().map(|&(name, member)| (Value::String(name), member)), out);
         }

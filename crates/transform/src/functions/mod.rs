@@ -12,6 +12,7 @@ mod json;
 mod math;
 mod records;
 mod strings;
+mod xml;
 
 use geoingest_core::did_you_mean;
 use geoingest_core::text::quoted;
@@ -30,6 +31,7 @@ pub const FAMILIES: &[Family] = &[
     math::FAMILY,
     collections::FAMILY,
     json::FAMILY,
+    xml::FAMILY,
     records::FAMILY,
     context::FAMILY,
     cql_geometry::FAMILY,

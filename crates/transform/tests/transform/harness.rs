@@ -1,13 +1,21 @@
 //! A stand-in for a converter, shared by the tests and the benchmark.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use geoingest_core::text::java_text;
+use geoingest_core::xml::Tree;
 use geoingest_core::{RecordValue, Scratch, Value, date};
 use geoingest_transform::{Cache, Expression, ExpressionError, Literal, Program, Row, Scope};
 
-/// `$0` and `$1` in the functions' examples.
-pub const EXAMPLE_SLOTS: [Value<'static>; 2] = [
+/// `$0`, `$1` and `$2` in the functions' examples.
+pub fn example_slots() -> [Value<'static>; 3] {
+    const SHIP: &str = r#"<ship name="Fram" flag="NO"><crew>12</crew></ship>"#;
+    static TREE: LazyLock<Tree<'static>> =
+        LazyLock::new(|| geoingest_xml::parse(SHIP, Box::leak(Box::default())).unwrap());
+    [JSON_AND_RECORD[0], JSON_AND_RECORD[1], Value::Xml(TREE.root())]
+}
+
+const JSON_AND_RECORD: [Value<'static>; 2] = [
     Value::Json(r#"{"ship": {"mmsi": 257, "draught": 7.50}, "legs": [4, 8]}"#),
     Value::Record(&RecordValue {
         name: "Report",

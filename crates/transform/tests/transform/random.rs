@@ -4,7 +4,7 @@ use fastrand::Rng;
 use geoingest_core::{Geometry, Scratch, Value};
 use geoingest_transform::{Expression, ExpressionKind, FAMILIES};
 
-use crate::harness::{Converter, EXAMPLE_SLOTS, compile, eval, run};
+use crate::harness::{Converter, compile, eval, example_slots, run};
 
 fn examples() -> Vec<&'static str> {
     FAMILIES
@@ -28,7 +28,7 @@ fn damaged_expressions_are_refused_or_run() {
         }
         let text: String = characters.into_iter().collect();
         match compile(&text) {
-            Ok(program) => assert_ne!(run(&program, &EXAMPLE_SLOTS), Err(String::new()), "{text}"),
+            Ok(program) => assert_ne!(run(&program, &example_slots()), Err(String::new()), "{text}"),
             Err(error) => assert!(text.get(error.span).is_some() && !error.message.is_empty(), "{text}"),
         }
     }
@@ -49,7 +49,7 @@ fn every_function_survives_awkward_values() {
     ];
     let mut values =
         vec![Value::Null, Value::Boolean(false), Value::List(&[]), Value::Map(&[]), Value::Bytes(&[255; 9])];
-    values.extend(EXAMPLE_SLOTS);
+    values.extend(example_slots());
     values.extend(["", "é🚢", "-1", "99999999999999999999"].map(Value::String));
     values.extend([i32::MIN, -1, 0, 1, i32::MAX].map(Value::Integer));
     values.extend([i64::MIN, i64::MAX].into_iter().flat_map(|extreme| [Value::Long(extreme), Value::Date(extreme)]));
@@ -60,13 +60,13 @@ fn every_function_survives_awkward_values() {
     for text in examples().repeat(6) {
         let mut expression = Expression::parse(text).unwrap();
         let ExpressionKind::Call { arguments, .. } = &mut expression.kind else { unreachable!() };
-        for (slot, argument) in (2..).zip(arguments).filter(|_| rng.u8(..3) > 0) {
+        for (slot, argument) in (3..).zip(arguments).filter(|_| rng.u8(..3) > 0) {
             argument.kind = ExpressionKind::Slot(slot);
         }
         let Ok(program) = expression.compile(&mut Converter::default()) else { continue };
         for _ in 0..120 {
             let slots: Vec<_> =
-                EXAMPLE_SLOTS.into_iter().chain((0..8).map(|_| *rng.choice(&values).unwrap())).collect();
+                example_slots().into_iter().chain((0..8).map(|_| *rng.choice(&values).unwrap())).collect();
             assert_ne!(run(&program, &slots), Err(String::new()), "{text}");
         }
     }

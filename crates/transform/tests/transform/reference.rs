@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use geoingest_transform::{FAMILIES, Function};
 
-use crate::harness::{EXAMPLE_SLOTS, compile, run};
+use crate::harness::{compile, example_slots, run};
 
 fn functions() -> impl Iterator<Item = &'static Function> {
     FAMILIES.iter().flat_map(|family| family.functions)
@@ -20,7 +20,7 @@ fn every_example_gives_its_result_under_every_name() {
             function.names.iter().flat_map(|name| function.examples.iter().map(move |example| (name, example)))
         {
             let text = text.replacen(&usual, &format!("{name}("), 1);
-            let actual = run(&compile(&text).unwrap(), &EXAMPLE_SLOTS).unwrap();
+            let actual = run(&compile(&text).unwrap(), &example_slots()).unwrap();
             let agrees = |(actual, expected): (char, char)| {
                 actual == expected || (expected == '#' && actual.is_ascii_hexdigit())
             };

@@ -1,0 +1,2 @@
+<?xml version="1.0"?>
+<!-- top --><fleet xmlns:g="urn:geo" xml:lang="en-GB" size="3"><?note keep?><ship id="a" crew="12" name=" Fram	II&#10;"><g:at g:x="5.5" y="-60">north</g:at><port>Oslo</port><port>Bergen &amp; <![CDATA[<back>]]> again</port></ship><ship id="b" crew="7"><port main="yes">Tromsø</port>mixed<!-- c --><b>bold</b> text</ship><ship id="c" xmlns="urn:other"><port>Vardø</port></ship><div>4</div></fleet>
