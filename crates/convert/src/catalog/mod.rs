@@ -84,7 +84,13 @@ impl Catalog {
             origin: chosen.node.origin.clone(),
             ..overrides.with_fallback(&chosen.node)
         });
-        Converter::compile(&Named { node, ..chosen }, self.loaded(&home), Arc::new(feature_type), home.bundled, warnings)
+        Converter::compile(
+            &Named { node, ..chosen },
+            self.loaded(&home),
+            Arc::new(feature_type),
+            home.bundled,
+            warnings,
+        )
     }
 
     /// The converters that a composite one may name.

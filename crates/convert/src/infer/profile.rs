@@ -229,7 +229,7 @@ impl Profile {
             Value::Bytes(_) => self.note(seen::BYTES),
             Value::Geometry(geometry) => self.shape(Glimpse::of_geometry(geometry, None)),
             Value::List(items) => self.list(items.iter().copied(), judge),
-            Value::Map(_) | Value::Record(_) => self.note(seen::OBJECT),
+            Value::Map(_) | Value::Record(_) | Value::Xml(_) => self.note(seen::OBJECT),
         }
         if !matches!(value, Value::Null | Value::String(_) | Value::Json(_)) {
             self.dates.misses_format = true;
