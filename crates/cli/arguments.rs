@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use geoingest_core::did_you_mean;
-use geoingest_formats::{FORMATS, Format};
+use geoingest_formats::{FORMATS, Format, HINTS};
 use geoingest_ingest::Budget;
 
 use crate::column_options::{Meaning, Written};
@@ -331,6 +331,27 @@ pub struct Writing {
     /// In CSV and TSV, do not put ' before text that a spreadsheet would run
     #[arg(long)]
     pub verbatim: bool,
+    /// Gzip the output at this level, as a name that ends in .gz does at level 6. For Avro, the deflate level
+    #[arg(long, value_name = "1..9", value_parser = clap::value_parser!(u8).range(1..=9))]
+    pub gzip: Option<u8>,
+    /// In CSV and TSV, leave out the header row
+    #[arg(long)]
+    pub no_header: bool,
+    /// If there are no features, write nothing at all
+    #[arg(long)]
+    pub suppress_empty: bool,
+    /// Write numbered files of about this size, such as 10MB
+    #[arg(long, value_name = "SIZE", value_parser = size, requires = "output")]
+    pub chunk_size: Option<u64>,
+    /// The attributes of a BIN record, such as 'BIN_TRACK=mmsi;BIN_LABEL=name'. Also BIN_GEOM and BIN_DTG
+    #[arg(long, value_name = "HINTS", value_parser = hint, value_delimiter = ';')]
+    pub hints: Vec<(String, String)>,
+}
+
+fn hint(text: &str) -> Result<(String, String), String> {
+    let (name, attribute) = variable(text)?;
+    let known = HINTS.into_iter().find(|known| known.eq_ignore_ascii_case(name.trim()));
+    Ok((known.ok_or_else(|| format!("the hints are {}", HINTS.join(", ")))?.into(), attribute.trim().into()))
 }
 
 fn format_names() -> String {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use geoingest_core::date;
-use geoingest_ingest::{Counts, InputReport, Job, Status};
+use geoingest_ingest::{Counts, InputReport, Job, Output, Status};
 
 use crate::console::{counted, number, say};
 
@@ -68,6 +68,11 @@ pub fn losses(counts: Counts) {
             counted(counts.dropped_measures, "geometry value")
         ));
     }
+}
+
+/// What the format renamed or left out. All of it is shown, however much there is.
+pub fn of_output(output: &Output) {
+    output.options.remarks.take().iter().for_each(say);
 }
 
 pub fn remarks(remarks: &BTreeSet<String>) {

@@ -6,6 +6,7 @@ mod bad_input;
 mod debugging;
 mod durability;
 mod fixtures;
+mod formats;
 mod inputs;
 mod main_job;
 mod manual;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use geoingest_formats::{Format, Options};
+use geoingest_formats::{Format, Options, Remarks, split_gzip_suffix};
 use geoingest_ingest::Output;
 
 use crate::arguments::{Export, Writing};
@@ -22,6 +22,7 @@ pub fn export(arguments: &Export) -> Result<Exit> {
     let counts = counts?;
     let (features, pace) = (counted(counts.written, "feature"), summary::pace(counts, started.elapsed()));
     say(format_args!("Wrote {features} of {type_name} from {} {} {pace}", store.location(), destination(&output)));
+    summary::of_output(&output);
     summary::losses(counts);
     Ok(Exit::Success)
 }
@@ -33,12 +34,27 @@ impl Writing {
         if let Some(path) = &path {
             ensure!(!is_among(path, sources), "{} is being read, so it cannot be the output", path.display());
         }
-        let format = self.output_format.or_else(|| Format::for_path(path.as_ref()?)).or_else(|| Format::named("csv"));
+        let options = Options {
+            codec: self.codec.clone(),
+            gzip: self.gzip,
+            verbatim: self.verbatim,
+            no_header: self.no_header,
+            hints: self.hints.iter().cloned().collect(),
+            remarks: Remarks::default(),
+        };
+        let format = self.output_format.or_else(|| Format::for_path(path.as_ref()?));
+        let extension = path.as_ref().and_then(|path| Some(split_gzip_suffix(path).0.extension()?.to_owned()));
+        if let Some(extension) = extension.filter(|_| format.is_none()) {
+            let extension = extension.display();
+            options.remarks.add(&format!("No format has the extension .{extension}, so it is CSV; -F chooses another"));
+        }
         Ok(Output {
             path,
             overwrite: self.overwrite,
-            format: format.context("choose a format with --output-format")?,
-            options: Options { codec: self.codec.clone(), verbatim: self.verbatim },
+            format: format.or_else(|| Format::named("csv")).context("choose a format with --output-format")?,
+            options,
+            chunk_size: self.chunk_size,
+            suppress_empty: self.suppress_empty,
         })
     }
 }

@@ -49,7 +49,11 @@ pub fn convert(Convert { reading, converting, writing }: &Convert) -> Result<Exi
     let rejects = RejectLog::beside(beside.unwrap_or(Path::new("geoingest")));
     let run = Run::start(reading, reader, &inputs, rejects, WriteOptions::default(), output.path.is_none())?;
     let reports = geoingest_ingest::convert(&inputs, &run.job, &output).inspect_err(|_| run.progress.clear())?;
-    run.finish(&reports, "Wrote", &destination(&output))
+    let exit = run.finish(&reports, "Wrote", &destination(&output))?;
+    if !matches!(exit, Exit::Failure) {
+        summary::of_output(&output);
+    }
+    Ok(exit)
 }
 
 fn is_live(inputs: &[Input], storing: &Storing) -> bool {

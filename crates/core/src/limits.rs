@@ -14,6 +14,10 @@ pub const COMPOSITE_MEMBERS: usize = 1_000;
 pub const AVRO_BLOCK_BYTES: usize = 256 << 20;
 /// The most records in an Avro block. A record of a few bytes takes far more than that in a batch.
 pub const AVRO_BLOCK_RECORDS: usize = 1 << 24;
+/// The largest file of a shapefile, in bytes. Its readers hold offsets in signed 32-bit integers.
+pub const SHAPEFILE_BYTES: usize = (1 << 31) - 1;
+/// The most files that one output may be cut into.
+pub const CHUNKS: u64 = 100_000;
 /// The most partitions of the file store that one commit may write to.
 pub const PARTITIONS: usize = 100_000;
 /// The most layers of compression and archive around an input's content.

@@ -18,6 +18,12 @@ pub(crate) fn open_native(out: Output, feature_type: &Arc<FeatureType>, options:
 
 fn open(out: Output, feature_type: &Arc<FeatureType>, options: &Options, collections: Collections) -> Opened {
     let codec = options.codec.as_deref().map(Codec::named).transpose()?.unwrap_or_default();
-    let encoder = GeoAvroEncoder::new(feature_type, collections, codec)?;
-    Ok(stream::open(out, Frame { start: encoder.header().to_vec(), ..Frame::default() }, encoder))
+    let mut encoder = GeoAvroEncoder::new(feature_type, collections, codec)?;
+    if let Some(level) = options.gzip {
+        if codec != Codec::Deflate {
+            return Err("--gzip sets the level of Avro's deflate codec, so it cannot go with another --codec".into());
+        }
+        encoder.set_deflate_level(level);
+    }
+    stream::open(out, Frame { start: encoder.header().to_vec(), ..Frame::default() }, encoder)
 }

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use geoingest_core::text::{needs_formula_guard, write_java_text};
+use geoingest_core::text::needs_formula_guard;
 use geoingest_core::{BatchEncoder, Encoded, FeatureBatch, FeatureType, Payload, Scratch, SinkError, Value, json};
 
+use crate::cell::{Text, write_scalar};
 use crate::stream::{self, Frame};
 use crate::{Opened, Options, Output};
 
@@ -21,13 +22,16 @@ pub(crate) fn open_tsv(out: Output, feature_type: &Arc<FeatureType>, options: &O
 
 fn open(out: Output, feature_type: &FeatureType, options: &Options, delimiter: u8) -> Opened {
     let encoder = Encoder { delimiter, guards_formulas: !options.verbatim };
+    if options.no_header {
+        return stream::open(out, Frame::default(), encoder);
+    }
     let mut start = b"id".to_vec();
     for attribute in feature_type.attributes() {
         start.push(delimiter);
         encoder.write_text(attribute.spec().as_bytes(), &mut start);
     }
     start.extend_from_slice(LINE_END);
-    stream::open_text(out, options, Frame { start, ..Frame::default() }, encoder)
+    stream::open(out, Frame { start, ..Frame::default() }, encoder)
 }
 
 struct Encoder {
@@ -82,20 +86,6 @@ impl Encoder {
     }
 }
 
-#[inline]
-fn write_scalar(value: Value<'_>, out: &mut Vec<u8>) -> fmt::Result {
-    if !matches!(value, Value::Date(_) | Value::Uuid(_) | Value::Bytes(_)) {
-        return write_java_text(value, &mut Text(out));
-    }
-    // These are spelled as in JSON, less the quotes.
-    let start = out.len();
-    json::write_value(value, out);
-    if out.pop_if(|last| *last == b'"').is_some() {
-        out.remove(start);
-    }
-    Ok(())
-}
-
 /// A cell that may need quotes. A collection is joined if splitting it would give it back, and is otherwise JSON.
 fn write_compound(value: Value<'_>, cell: &mut Vec<u8>) -> fmt::Result {
     let mut is_safe = true;
@@ -130,14 +120,4 @@ fn survives_joining(element: &[u8], in_map: bool) -> bool {
 #[inline]
 fn has_plain_ends(text: &[u8]) -> bool {
     text.first().zip(text.last()).is_some_and(|(first, last)| *first > b' ' && *last > b' ')
-}
-
-struct Text<'a>(&'a mut Vec<u8>);
-
-impl fmt::Write for Text<'_> {
-    #[inline]
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0.extend_from_slice(text.as_bytes());
-        Ok(())
-    }
 }

@@ -8,15 +8,13 @@ use serde::de::IgnoredAny;
 use crate::stream::{self, Frame};
 use crate::{Opened, Options, Output};
 
-pub(crate) const LINE_EXTENSIONS: &[&str] = &["geojsonl", "geojsons", "jsonl", "ndjson"];
-
-pub(crate) fn open(out: Output, feature_type: &Arc<FeatureType>, options: &Options) -> Opened {
+pub(crate) fn open(out: Output, feature_type: &Arc<FeatureType>, _: &Options) -> Opened {
     let frame = Frame { start: br#"{"type":"FeatureCollection","features":["#.to_vec(), separator: b",", end: b"]}\n" };
-    stream::open_text(out, options, frame, Encoder::new(feature_type, false))
+    stream::open(out, frame, Encoder::new(feature_type, false))
 }
 
-pub(crate) fn open_lines(out: Output, feature_type: &Arc<FeatureType>, options: &Options) -> Opened {
-    stream::open_text(out, options, Frame::default(), Encoder::new(feature_type, true))
+pub(crate) fn open_lines(out: Output, feature_type: &Arc<FeatureType>, _: &Options) -> Opened {
+    stream::open(out, Frame::default(), Encoder::new(feature_type, true))
 }
 
 struct Encoder {

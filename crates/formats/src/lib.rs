@@ -1,83 +1,67 @@
 //! The file formats that features are written to.
 //!
-//! A format is one module and one entry in [`FORMATS`], which opens a [`FileWriter`]. Its encoder does the work, on any
-//! thread. Most formats are a start, encoded batches and an end, and share the writer in `stream`.
+//! A format is one module and one entry in [`FORMATS`], which opens a [`FileWriter`] on an [`Output`]. Its encoder does
+//! the work, on any thread. Most formats are a start, encoded batches and an end, and share the writer in `stream`.
+//! Those whose header depends on every feature keep their rows in a `spool` until the end. What a format cannot hold
+//! is either refused or told of in the [`Remarks`].
 
+mod arrow;
 mod avro;
+mod bin;
+mod cell;
 mod delimited;
+mod flatgeobuf;
+mod format;
 mod geojson;
+mod geopackage;
+mod gml;
+mod gzip;
+mod leaflet;
+mod names;
+mod null;
+mod options;
+mod output;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod rows;
+mod shape;
+mod shapefile;
+mod spool;
 mod stream;
 
-use std::io::Write;
-use std::path::Path;
-use std::sync::Arc;
+use geoingest_core::{FeatureSink, SinkError};
 
-use geoingest_core::{FeatureSink, FeatureType, SinkError};
+pub use bin::HINTS;
+pub use format::Format;
+pub use options::{Options, Remarks};
+pub use output::{Output, split_gzip_suffix};
 
 pub const FORMATS: &[Format] = &[
-    Format { names: &["avro"], extensions: &["avro"], carries_labels: true, open: avro::open_opaque },
-    Format { names: &["avro-native"], extensions: &[], carries_labels: true, open: avro::open_native },
-    Format { names: &["csv"], extensions: &["csv"], carries_labels: false, open: delimited::open_csv },
-    Format { names: &["tsv"], extensions: &["tsv"], carries_labels: false, open: delimited::open_tsv },
-    Format {
-        names: &["geojson", "json"],
-        extensions: &["geojson", "json"],
-        carries_labels: false,
-        open: geojson::open,
-    },
-    Format {
-        names: &["geojsonl"],
-        extensions: geojson::LINE_EXTENSIONS,
-        carries_labels: false,
-        open: geojson::open_lines,
-    },
+    Format::new(&["arrow"], &["arrow", "feather", "ipc"], arrow::open).with_labels(),
+    Format::new(&["arrow-stream", "arrows"], &["arrows"], arrow::open_stream).with_labels(),
+    Format::new(&["avro"], &["avro"], avro::open_opaque).with_labels().with_codecs(),
+    Format::new(&["avro-native"], &[], avro::open_native).with_labels().with_codecs(),
+    Format::new(&["bin"], &["bin"], bin::open),
+    Format::new(&["csv"], &["csv"], delimited::open_csv),
+    Format::new(&["tsv"], &["tsv"], delimited::open_tsv),
+    Format::new(&["flatgeobuf", "fgb"], &["fgb"], flatgeobuf::open),
+    Format::new(&["geojson", "json"], &["geojson", "json"], geojson::open),
+    Format::new(&["geojsonl"], &["geojsonl", "geojsons", "jsonl", "ndjson"], geojson::open_lines),
+    Format::new(&["gml", "gml3", "xml"], &["gml", "xml"], gml::open_3).outdating(gml::CACHES),
+    Format::new(&["gml2"], &["gml2"], gml::open_2).outdating(gml::CACHES),
+    Format::new(&["gpkg", "geopackage"], &["gpkg"], geopackage::open).with_labels().outdating(geopackage::JOURNALS),
+    Format::new(&["leaflet", "html"], &["html", "htm"], leaflet::open),
+    Format::new(&["null"], &[], null::open).with_labels(),
     #[cfg(feature = "parquet")]
-    Format {
-        names: &["parquet", "geoparquet"],
-        extensions: &["parquet", "geoparquet"],
-        carries_labels: true,
-        open: parquet::open,
-    },
+    Format::new(&["parquet", "geoparquet"], &["parquet", "geoparquet"], parquet::open).with_labels().with_codecs(),
+    Format::new(&["shp", "shapefile"], &["shp"], shapefile::open).outdating(shapefile::INDEXES),
 ];
 
-type Output = Box<dyn Write + Send>;
 type Opened = Result<Box<dyn FileWriter>, SinkError>;
 
-#[derive(Debug)]
-pub struct Format {
-    /// The usual name, then its aliases.
-    pub names: &'static [&'static str],
-    /// Without the dot.
-    pub extensions: &'static [&'static str],
-    /// Whether visibility labels are written. If not, the caller must keep labelled features out.
-    pub carries_labels: bool,
-    pub open: fn(Output, &Arc<FeatureType>, &Options) -> Opened,
-}
-
-impl Format {
-    /// The format with this name or alias, in any letter case.
-    pub fn named(name: &str) -> Option<&'static Self> {
-        FORMATS.iter().find(|format| format.names.iter().any(|own| own.eq_ignore_ascii_case(name)))
-    }
-
-    /// The format that the path's extension stands for, in any letter case.
-    pub fn for_path(path: &Path) -> Option<&'static Self> {
-        let extension = path.extension()?;
-        FORMATS.iter().find(|format| format.extensions.iter().any(|own| extension.eq_ignore_ascii_case(own)))
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// Absent for the format's default. Every format has `none`.
-    pub codec: Option<String>,
-    /// Leaves text that a spreadsheet could run as it is.
-    pub verbatim: bool,
-}
-
 /// A failed write gives the output's own [`std::io::Error`], not wrapped in another.
+///
+/// Writers that were opened with the same format, type and options take each other's payloads.
 pub trait FileWriter: FeatureSink + Send {
     /// Writes the end of the file and flushes. Syncing and renaming it are left to the caller.
     fn finish(self: Box<Self>) -> Result<(), SinkError>;

@@ -3,10 +3,9 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use geoingest_core::text::quoted;
 use geoingest_core::{BatchEncoder, FeatureSink, Payload, Refusal, SinkError};
 
-use crate::{FileWriter, Opened, Options, Output};
+use crate::{FileWriter, Opened, Output};
 
 #[derive(Default)]
 pub(crate) struct Frame {
@@ -18,19 +17,9 @@ pub(crate) struct Frame {
 
 /// The encoder's payloads are `Vec<u8>`. Nothing is written until there is a feature or the file is finished, so an
 /// export that fails early leaves a pipe empty.
-pub(crate) fn open(out: Output, frame: Frame, encoder: impl BatchEncoder + 'static) -> Box<dyn FileWriter> {
-    Box::new(StreamWriter { out, frame, encoder: Arc::new(encoder), has_started: false })
-}
-
-/// As [`open`], for a format that has no compression of its own.
-pub(crate) fn open_text(out: Output, options: &Options, frame: Frame, encoder: impl BatchEncoder + 'static) -> Opened {
-    match &options.codec {
-        Some(codec) if !codec.eq_ignore_ascii_case("none") => {
-            Err(format!("the codec {} is not supported for a text format: its only codec is none", quoted(codec))
-                .into())
-        }
-        _ => Ok(open(out, frame, encoder)),
-    }
+#[expect(clippy::unnecessary_wraps, reason = "it is the last step of each format's `open`")]
+pub(crate) fn open(out: Output, frame: Frame, encoder: impl BatchEncoder + 'static) -> Opened {
+    Ok(Box::new(StreamWriter { out, frame, encoder: Arc::new(encoder), has_started: false }))
 }
 
 /// Makes room for a batch's rows once enough are written to guess their size.

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use geoingest_core::{BatchBuilder, FeatureBatch, FeatureType, Scratch, Value, coerce};
-use geoingest_formats::{FORMATS, Format, Options};
+use geoingest_formats::{FORMATS, Format, Options, Output};
 
 #[derive(Clone, Default)]
 struct Shared(Arc<Mutex<Vec<u8>>>);
@@ -34,8 +34,8 @@ fn batch(spec: &str, rows: &[&[Value<'_>]]) -> FeatureBatch {
 /// The file, and how many geometries lost their M.
 fn write(format: &str, options: &Options, batches: &[&FeatureBatch]) -> (Vec<u8>, u64) {
     let out = Shared::default();
-    let open = Format::named(format).unwrap().open;
-    let (mut writer, mut dropped) = (open(Box::new(out.clone()), batches[0].feature_type(), options).unwrap(), 0);
+    let opened = Format::named(format).unwrap().open(Output::stream(out.clone()), batches[0].feature_type(), options);
+    let (mut writer, mut dropped) = (opened.unwrap(), 0);
     for batch in batches {
         let encoded = writer.encoder().encode(batch).unwrap();
         dropped += encoded.dropped_measures;
@@ -43,6 +43,10 @@ fn write(format: &str, options: &Options, batches: &[&FeatureBatch]) -> (Vec<u8>
     }
     writer.finish().unwrap();
     (out.0.lock().unwrap().clone(), dropped)
+}
+
+fn streaming_formats() -> impl Iterator<Item = &'static Format> {
+    FORMATS.iter().filter(|format| !["gpkg", "shp", "null"].contains(&format.names[0]))
 }
 
 fn text(format: &str, batches: &[&FeatureBatch]) -> String {
@@ -79,10 +83,13 @@ fn formats_are_found_by_name_and_extension() {
 
 #[test]
 fn every_format_has_the_codec_none_and_lists_its_codecs() {
-    for format in FORMATS {
+    for format in streaming_formats() {
         let open = |codec: &str| {
             let options = Options { codec: Some(codec.into()), ..Options::default() };
-            (format.open)(Box::new(io::sink()), ferry().feature_type(), &options).err().map(|error| error.to_string())
+            format
+                .open(Output::stream(io::sink()), ferry().feature_type(), &options)
+                .err()
+                .map(|error| error.to_string())
         };
         assert_eq!(open("none"), None);
         assert!(open("rar").is_some_and(|message| message.contains("\"rar\"") && message.contains("none")));
@@ -91,11 +98,11 @@ fn every_format_has_the_codec_none_and_lists_its_codecs() {
 
 #[test]
 fn a_closed_pipe_is_the_outputs_own_error() {
-    for format in FORMATS {
+    for format in streaming_formats() {
         let (reader, pipe) = io::pipe().unwrap();
         drop(reader);
         let error =
-            (format.open)(Box::new(pipe), ferry().feature_type(), &Options::default()).and_then(|mut writer| {
+            format.open(Output::stream(pipe), ferry().feature_type(), &Options::default()).and_then(|mut writer| {
                 writer.append(writer.encoder().encode(&ferry())?.payload)?;
                 writer.finish()
             });

@@ -9,6 +9,7 @@
 
 mod account;
 mod cache;
+mod draft;
 mod error;
 mod infer;
 mod input;
@@ -23,6 +24,7 @@ mod reader;
 mod receipts;
 mod rejects;
 mod report;
+mod series;
 mod to_file;
 mod transaction;
 mod unpack;

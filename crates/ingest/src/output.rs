@@ -1,113 +1,140 @@
-//! Where a format's bytes go. A file appears by rename, complete and durable.
+//! Where features are written, and in what format.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{SyncSender, sync_channel};
-use std::thread::{self, JoinHandle};
+use std::sync::Arc;
 
-use geoingest_formats::{Format, Options};
-use tempfile::TempPath;
+use geoingest_core::{BatchEncoder, Encoded, FeatureBatch, FeatureSink, FeatureType, Payload, Refusal, SinkError};
+use geoingest_formats::{FileWriter, Format, Options, Remarks, split_gzip_suffix};
 
 use crate::IngestError;
+use crate::draft::Draft;
+use crate::series::Series;
 
+#[derive(Clone)]
 pub struct Output {
     /// `None` is standard output.
     pub path: Option<PathBuf>,
     pub overwrite: bool,
     pub format: &'static Format,
     pub options: Options,
-}
-
-/// A file that is being written under a temporary name. Dropped, it is removed.
-pub(crate) struct Draft {
-    temporary: TempPath,
-    path: PathBuf,
-    overwrite: bool,
-    syncer: JoinHandle<io::Result<()>>,
+    /// Makes numbered files of about this many bytes.
+    pub chunk_size: Option<u64>,
+    /// Makes no output at all if there are no features.
+    pub suppress_empty: bool,
 }
 
 impl Output {
-    pub(crate) fn open(&self) -> Result<(Box<dyn Write + Send>, Option<Draft>), IngestError> {
-        let Some(path) = &self.path else { return Ok((Box::new(io::stdout()), None)) };
-        let failed = IngestError::writing(path);
-        let path = match fs::metadata(path) {
-            // A device or a pipe cannot be renamed into place.
-            Ok(found) if !found.is_file() => return Ok((Box::new(File::create(path).map_err(failed)?), None)),
-            Ok(_) if !self.overwrite => return Err(IngestError::OutputExists(path.clone())),
-            Ok(_) => path.canonicalize().map_err(&failed)?,
-            Err(_) => path.clone(),
-        };
-        let permissions = fs::metadata(&path).map_or(Permissions::from_mode(0o666), |replaced| replaced.permissions());
-        let temporary = tempfile::Builder::new()
-            .prefix(".geoingest-")
-            .suffix(".tmp")
-            .permissions(permissions)
-            .tempfile_in(folder_of(&path));
-        let (file, temporary) = temporary.map_err(|cause| failed(cause.kind().into()))?.into_parts();
-        let (file, syncer) = SyncingFile::new(file).map_err(&failed)?;
-        Ok((Box::new(file), Some(Draft { temporary, path, overwrite: self.overwrite, syncer })))
+    /// The files appear when the writer is finished. If it is dropped, none does.
+    pub(crate) fn open(&self, feature_type: &Arc<FeatureType>) -> Result<Box<dyn FileWriter>, SinkError> {
+        let mut place = Place::of(self)?;
+        if self.chunk_size.is_some() || self.suppress_empty {
+            return Ok(Box::new(Series::new(self, place, feature_type)?));
+        }
+        let writer = self.format.open(place.create(None)?, feature_type, &self.options)?;
+        Ok(Box::new(OneFile { writer, place, output: self.clone() }))
+    }
+
+    /// The format's encoder, made to tell of the user data that it leaves out.
+    pub(crate) fn watched(&self, encoder: Arc<dyn BatchEncoder>) -> Arc<dyn BatchEncoder> {
+        if self.format.carries_labels {
+            encoder
+        } else {
+            Arc::new(UserDataWatch(encoder, self.options.remarks.clone()))
+        }
     }
 }
 
-impl Draft {
-    /// The writer that came with the draft must have been dropped.
-    pub fn publish(self) -> Result<(), IngestError> {
-        let Self { temporary, path, overwrite, syncer } = self;
-        let failed = IngestError::writing(&path);
-        syncer.join().unwrap_or_else(|_| Err(io::Error::other("the sync did not finish"))).map_err(&failed)?;
-        match if overwrite { temporary.persist(&path) } else { temporary.persist_noclobber(&path) } {
-            Ok(()) => sync_folder_of(&path).map_err(failed),
-            Err(refused) if refused.error.kind() == io::ErrorKind::AlreadyExists => {
-                Err(IngestError::OutputExists(path.clone()))
+struct UserDataWatch(Arc<dyn BatchEncoder>, Remarks);
+
+impl BatchEncoder for UserDataWatch {
+    fn encode(&self, batch: &FeatureBatch) -> Result<Encoded, SinkError> {
+        if batch.has_user_data() {
+            self.1.add("Left out the features' user data, which the format cannot hold");
+        }
+        self.0.encode(batch)
+    }
+}
+
+pub(crate) enum Place {
+    StandardOutput,
+    /// A device or a pipe, which cannot be renamed into place.
+    Device(PathBuf),
+    Folder(Draft, PathBuf),
+}
+
+impl Place {
+    fn of(output: &Output) -> Result<Self, SinkError> {
+        let first = output.path.as_deref().map(|path| output.chunk_size.map_or(path.into(), |_| numbered(path, 0)));
+        let is_device = output.path.as_ref().is_some_and(|path| fs::metadata(path).is_ok_and(|found| !found.is_file()));
+        match output.path.clone().zip(first) {
+            _ if output.chunk_size.is_some() && (is_device || output.path.is_none()) => {
+                Err("--chunk-size makes several files: name them with --output".into())
             }
-            Err(refused) => Err(failed(refused.error)),
+            None => Ok(Self::StandardOutput),
+            Some((path, _)) if is_device => Ok(Self::Device(path)),
+            Some((_, first)) if first.exists() && !output.overwrite => Err(IngestError::OutputExists(first).into()),
+            Some((path, _)) => {
+                // A link is kept, and the file that it leads to is replaced.
+                let follows_link = path.is_symlink() && output.chunk_size.is_none();
+                let path = if follows_link { path.canonicalize().unwrap_or(path) } else { path };
+                Ok(Self::Folder(Draft::beside(&path)?, path))
+            }
         }
     }
-}
 
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// Makes a new name durable.
-pub(crate) fn sync_folder_of(path: &Path) -> io::Result<()> {
-    File::open(folder_of(path))?.sync_all()
-}
-
-/// A file that another thread syncs while it grows, so that little is left for the last sync to wait for.
-struct SyncingFile {
-    file: File,
-    unsynced: usize,
-    nudge: SyncSender<()>,
-}
-
-impl SyncingFile {
-    /// The thread ends, with everything synced, once the file is dropped.
-    fn new(file: File) -> io::Result<(Self, JoinHandle<io::Result<()>>)> {
-        let (nudge, nudges) = sync_channel(1);
-        let twin = file.try_clone()?;
-        let syncer =
-            thread::spawn(move || nudges.iter().try_for_each(|()| twin.sync_data()).and_then(|()| twin.sync_all()));
-        Ok((Self { file, unsynced: 0, nudge }, syncer))
-    }
-}
-
-impl Write for SyncingFile {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        const SYNC_EVERY: usize = 8 << 20;
-        let count = self.file.write(bytes)?;
-        self.unsynced += count;
-        if self.unsynced >= SYNC_EVERY {
-            self.unsynced = 0;
-            // If a nudge is already waiting, one is enough.
-            let _ = self.nudge.try_send(());
+    pub fn create(&mut self, chunk: Option<u64>) -> io::Result<geoingest_formats::Output> {
+        match self {
+            Self::StandardOutput => Ok(geoingest_formats::Output::stream(io::stdout())),
+            Self::Device(path) => File::create(path).map(geoingest_formats::Output::stream),
+            Self::Folder(draft, path) => draft.create(&chunk.map_or(path.clone(), |number| numbered(path, number))),
         }
-        Ok(count)
     }
 
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
+    pub fn draft(&self) -> Option<&Draft> {
+        if let Self::Folder(draft, _) = self { Some(draft) } else { None }
+    }
+
+    /// Every writer must have been finished.
+    pub fn publish(self, output: &Output) -> Result<(), IngestError> {
+        let Self::Folder(draft, path) = self else { return Ok(()) };
+        draft.publish(&path, output.overwrite, output.format.outdates)
+    }
+}
+
+/// `x.csv.gz` as `x_007.csv.gz`, which is how GeoMesa numbers them.
+pub(crate) fn numbered(path: &Path, number: u64) -> PathBuf {
+    let (plain, suffix) = split_gzip_suffix(path);
+    let mut name = plain.file_stem().unwrap_or_default().to_owned();
+    name.push(format!("_{number:03}"));
+    for extension in plain.extension().into_iter().chain(suffix) {
+        name.push(".");
+        name.push(extension);
+    }
+    path.with_file_name(name)
+}
+
+/// The writer is dropped before its folder.
+struct OneFile {
+    writer: Box<dyn FileWriter>,
+    place: Place,
+    output: Output,
+}
+
+impl FeatureSink for OneFile {
+    fn encoder(&self) -> Arc<dyn BatchEncoder> {
+        self.output.watched(self.writer.encoder())
+    }
+
+    fn append(&mut self, payload: Payload) -> Result<Vec<Refusal>, SinkError> {
+        self.writer.append(payload)
+    }
+}
+
+impl FileWriter for OneFile {
+    fn finish(self: Box<Self>) -> Result<(), SinkError> {
+        self.writer.finish()?;
+        Ok(self.place.publish(&self.output)?)
     }
 }

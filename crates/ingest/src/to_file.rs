@@ -8,7 +8,6 @@ use geoingest_store::Scan;
 
 use crate::account::Account;
 use crate::input::HashedFile;
-use crate::output::Draft;
 use crate::parallel::in_order;
 use crate::pump::Target;
 use crate::{Counts, IngestError, Input, InputReport, Job, Observer, Output, Status};
@@ -84,21 +83,17 @@ impl Output {
 struct OpenFile {
     writer: Box<dyn FileWriter>,
     target: Target,
-    draft: Option<Draft>,
 }
 
 impl OpenFile {
     fn new(output: &Output, feature_type: &Arc<FeatureType>) -> Result<Self, IngestError> {
-        let (bytes, draft) = output.open()?;
-        let writer = (output.format.open)(bytes, feature_type, &output.options);
-        let writer = writer.map_err(|cause| output.named_in(IngestError::Sink(cause)))?;
+        let writer = output.open(feature_type).map_err(|cause| output.named_in(IngestError::from_sink(cause)))?;
         let encoder = Arc::new(LabelGuard { encoder: writer.encoder(), format: output.format });
-        Ok(Self { target: Target { feature_type: Arc::clone(feature_type), encoder }, writer, draft })
+        Ok(Self { target: Target { feature_type: Arc::clone(feature_type), encoder }, writer })
     }
 
     fn finish(self, output: &Output) -> Result<(), IngestError> {
-        self.writer.finish().map_err(|cause| output.named_in(IngestError::Sink(cause)))?;
-        self.draft.map_or(Ok(()), Draft::publish)
+        self.writer.finish().map_err(|cause| output.named_in(IngestError::from_sink(cause)))
     }
 }
 

@@ -68,11 +68,16 @@ impl Codec {
     }
 
     /// The bytes to store for a block. `buffer` is room to work in, and is worth keeping for the next block.
-    pub(super) fn compress<'a>(self, block: &'a [u8], buffer: &'a mut Vec<u8>) -> Result<&'a [u8], SinkError> {
+    pub(super) fn compress<'a>(
+        self,
+        deflate_level: u8,
+        block: &'a [u8],
+        buffer: &'a mut Vec<u8>,
+    ) -> Result<&'a [u8], SinkError> {
         match self {
             Self::None => Ok(block),
             Self::Deflate => {
-                let level = CompressionLvl::new(1).map_err(|_| "libdeflate lacks level 1")?;
+                let level = CompressionLvl::new(deflate_level.into()).map_err(|_| "there is no such deflate level")?;
                 let mut compressor = Compressor::new(level);
                 buffer.resize(compressor.deflate_compress_bound(block.len()), 0);
                 let length = compressor.deflate_compress(block, buffer)?;

@@ -1,5 +1,7 @@
 //! Making a container's header and blocks. Blocks do not depend on each other, so any thread can make some.
 
+use std::sync::LazyLock;
+
 use geoingest_core::SinkError;
 use uuid::Uuid;
 
@@ -11,12 +13,15 @@ const BLOCK_BYTES: usize = 256 << 10;
 
 pub(crate) struct ContainerWriter {
     codec: Codec,
+    pub deflate_level: u8,
     sync: SyncMarker,
 }
 
 impl ContainerWriter {
     pub fn new(codec: Codec) -> Self {
-        Self { codec, sync: Uuid::new_v4().into_bytes() }
+        // One marker serves the process, so that blocks can be made before it is known which file they will go to.
+        static SYNC: LazyLock<SyncMarker> = LazyLock::new(|| Uuid::new_v4().into_bytes());
+        Self { codec, deflate_level: 1, sync: *SYNC }
     }
 
     pub fn header(&self, schema: &str, other_keys: &[(&str, &str)]) -> Vec<u8> {
@@ -45,7 +50,7 @@ impl ContainerWriter {
             records += usize::from(write(index, &mut block));
             // GeoMesa takes a block with no records for the end of the file.
             if records > 0 && (block.len() >= BLOCK_BYTES || index + 1 == count) {
-                let stored = self.codec.compress(&block, &mut buffer)?;
+                let stored = self.codec.compress(self.deflate_level, &block, &mut buffer)?;
                 if out.is_empty() {
                     out.reserve((stored.len() * (count / (index + 1) + 1)).min(64 * BLOCK_BYTES));
                 }

@@ -58,6 +58,11 @@ impl GeoAvroEncoder {
         Ok(Self { feature_type: Arc::clone(feature_type), container, version, header })
     }
 
+    /// From 1, the default and the fastest, to 9.
+    pub fn set_deflate_level(&mut self, level: u8) {
+        self.container.deflate_level = level;
+    }
+
     pub fn header(&self) -> &[u8] {
         &self.header
     }

@@ -3,6 +3,7 @@
 mod arrays;
 mod builder;
 mod column;
+mod select;
 
 use std::sync::Arc;
 
@@ -56,6 +57,10 @@ impl FeatureBatch {
     /// The rest of each feature's [user data](crate::user_data), or null.
     pub fn user_data(&self) -> &StringArray {
         &self.user_data
+    }
+
+    pub fn has_user_data(&self) -> bool {
+        self.user_data.null_count() < self.len()
     }
 
     /// One for each attribute.

@@ -11,8 +11,8 @@ use geoingest_core::{Reject, date};
 use super::reasons::Reasons;
 use super::{Reason, line};
 use crate::IngestError;
+use crate::draft::sync_folder_of;
 use crate::input::lock;
-use crate::output::sync_folder_of;
 use crate::reader::Provenance;
 
 /// The file is made only when there is a reject.

@@ -1,0 +1,143 @@
+//! Files that appear by rename, complete and durable.
+
+use std::collections::HashSet;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread::{self, JoinHandle};
+
+use tempfile::{TempDir, TempPath};
+
+use crate::IngestError;
+
+/// A private folder beside the output, in which its files are written under their final names. Dropped, it is removed.
+pub(crate) struct Draft {
+    folder: TempDir,
+    /// Those that [`Self::create`] made. A format may have put others beside them.
+    main_files: Vec<PathBuf>,
+    syncer: Option<JoinHandle<io::Result<()>>>,
+}
+
+impl Draft {
+    pub fn beside(path: &Path) -> io::Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".geoingest-").suffix(".tmp").permissions(Permissions::from_mode(0o700));
+        let folder = builder.tempdir_in(folder_of(path)).map_err(|cause| cause.kind())?;
+        Ok(Self { folder, main_files: Vec::new(), syncer: None })
+    }
+
+    /// Starts the file that will be at `target`. The one before it must have been dropped.
+    pub fn create(&mut self, target: &Path) -> io::Result<geoingest_formats::Output> {
+        self.wait_for_sync()?;
+        let path = self.folder.path().join(target.file_name().ok_or(io::ErrorKind::InvalidFilename)?);
+        let (file, syncer) = SyncingFile::new(File::create_new(&path)?)?;
+        self.syncer = Some(syncer);
+        self.main_files.push(path.clone());
+        Ok(geoingest_formats::Output::file(file, path))
+    }
+
+    fn wait_for_sync(&mut self) -> io::Result<()> {
+        let outcome = self.syncer.take().map_or(Ok(Ok(())), JoinHandle::join);
+        outcome.unwrap_or_else(|_| Err(io::Error::other("the sync did not finish")))
+    }
+
+    fn files(&self) -> io::Result<Vec<PathBuf>> {
+        fs::read_dir(&self.folder)?.map(|entry| Ok(entry?.path())).collect()
+    }
+
+    /// The size of the latest file so far, without any beside it.
+    pub fn latest_size(&self) -> io::Result<u64> {
+        self.main_files.last().map_or(Ok(0), |path| Ok(fs::metadata(path)?.len()))
+    }
+
+    /// The size of all its files.
+    pub fn size(&self) -> io::Result<u64> {
+        self.files()?.iter().map(|path| Ok(fs::metadata(path)?.len())).sum()
+    }
+
+    /// Moves the files to the folder of `output`. Their writers must have been dropped.
+    ///
+    /// Side files go first, so a main file is never there without them. Beside a main file that is replaced, those with
+    /// the `outdated` extensions are removed.
+    pub fn publish(mut self, output: &Path, overwrite: bool, outdated: &[&str]) -> Result<(), IngestError> {
+        let failed = IngestError::writing(output);
+        let target_of = |file: &Path| output.with_file_name(file.file_name().unwrap_or_default());
+        self.wait_for_sync().map_err(&failed)?;
+        let (mut side_files, main_files) = (self.files().map_err(&failed)?, HashSet::<_>::from_iter(&self.main_files));
+        side_files.retain(|file| !main_files.contains(file));
+        let files = side_files.iter().chain(&self.main_files);
+        for file in files.clone() {
+            File::open(file).and_then(|file| file.sync_all()).map_err(&failed)?;
+            match fs::metadata(target_of(file)) {
+                Ok(_) if !overwrite => return Err(IngestError::OutputExists(target_of(file))),
+                Ok(replaced) if replaced.is_dir() => {
+                    return Err(IngestError::writing(&target_of(file))(io::ErrorKind::IsADirectory.into()));
+                }
+                Ok(replaced) => fs::set_permissions(file, replaced.permissions()).map_err(&failed)?,
+                Err(_) => {}
+            }
+        }
+        for replaced in self.main_files.iter().map(|file| target_of(file)).filter(|target| overwrite && target.exists())
+        {
+            // An old main file must never be seen with the new side files.
+            let first = (!side_files.is_empty()).then(|| replaced.clone());
+            let stale = first.into_iter().chain(outdated.iter().map(|extension| replaced.with_extension(extension)));
+            stale.filter(|path| path.is_file()).try_for_each(fs::remove_file).map_err(&failed)?;
+        }
+        for file in files {
+            let (file, target) = (TempPath::try_from_path(file).map_err(&failed)?, target_of(file));
+            let moved = if overwrite { file.persist(&target) } else { file.persist_noclobber(&target) };
+            moved.map_err(|refused| match refused.error.kind() {
+                io::ErrorKind::AlreadyExists => IngestError::OutputExists(target),
+                _ => failed(refused.error),
+            })?;
+        }
+        sync_folder_of(output).map_err(failed)
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Makes a new name durable.
+pub(crate) fn sync_folder_of(path: &Path) -> io::Result<()> {
+    File::open(folder_of(path))?.sync_all()
+}
+
+/// A file that another thread syncs while it grows, so that little is left for the last sync to wait for.
+struct SyncingFile {
+    file: File,
+    unsynced: usize,
+    nudge: SyncSender<()>,
+}
+
+impl SyncingFile {
+    /// The thread ends once the file is dropped.
+    fn new(file: File) -> io::Result<(Self, JoinHandle<io::Result<()>>)> {
+        let (nudge, nudges) = sync_channel(1);
+        let twin = file.try_clone()?;
+        let syncer = thread::spawn(move || nudges.iter().try_for_each(|()| twin.sync_data()));
+        Ok((Self { file, unsynced: 0, nudge }, syncer))
+    }
+}
+
+impl Write for SyncingFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        const SYNC_EVERY: usize = 8 << 20;
+        let count = self.file.write(bytes)?;
+        self.unsynced += count;
+        if self.unsynced >= SYNC_EVERY {
+            self.unsynced = 0;
+            // If a nudge is already waiting, one is enough.
+            let _ = self.nudge.try_send(());
+        }
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
