@@ -18,6 +18,9 @@ pub fn infer(arguments: &Infer) -> Result<Exit> {
     let Some(inferred) = inferred(&mut inputs, Some(&name), &request, None, arguments.threads.count())? else {
         bail!("GeoAvro carries its own type, and needs no converter: load it with replay")
     };
+    if let Some((input, reason)) = inputs.iter().find_map(|input| Some((input, input.refusal()?))) {
+        bail!("{}: {reason}", input.name);
+    }
     let text = match arguments.output_format {
         InferredForm::Conf => inferred.text,
         InferredForm::Spec => inferred.converter.feature_type().spec() + "\n",

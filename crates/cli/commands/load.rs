@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use geoingest_convert::{Catalog, Choice, ReadOptions, Variables};
+use geoingest_convert::{Catalog, Choice, Inferred, Meanings, ReadOptions, Variables};
 use geoingest_ingest::{
     Budget, Decoder, FlushPolicy, INPUT_FILE_PATH, Input, InputReport, Job, Reader, RejectLog, Status, WriteMode,
     WriteOptions, WriterCache,
@@ -23,12 +23,12 @@ use crate::{Exit, console, inputs, summary};
 pub fn put(Put { reading, converting, storing }: &Put) -> Result<Exit> {
     let store = storing.store.open(&storing.layout)?;
     let mut inputs = reading.gather(Some(&storing.store.store))?;
-    let reader = if converting.converter.is_none() && is_live(&inputs, storing) {
-        // Inference would have to wait for the pipe's end.
-        geoavro(reading)
-    } else {
-        converting.reader(reading, &mut inputs, Some(&*store))?
-    };
+    ensure!(
+        converting.converter.is_some() || !is_live(&inputs, storing),
+        "inference reads to the end, and a pipe with --flush-interval may have none: save a converter by running \
+         infer on a sample and give it to --converter, or use replay for GeoAvro"
+    );
+    let reader = converting.reader(reading, &mut inputs, Some(&*store))?;
     store_inputs(reading, inputs, reader, storing, &store)
 }
 
@@ -58,10 +58,6 @@ pub fn convert(Convert { reading, converting, writing }: &Convert) -> Result<Exi
 
 fn is_live(inputs: &[Input], storing: &Storing) -> bool {
     storing.flush_interval.is_some() && inputs.iter().any(|input| input.path().is_none())
-}
-
-fn geoavro(reading: &Reading) -> Reader {
-    Reader::new(Decoder::GeoAvro { new_ids: false, feature_name: reading.feature_name.clone() })
 }
 
 fn store_inputs(
@@ -108,17 +104,36 @@ fn store_inputs(
 
 impl Converting {
     fn reader(&self, reading: &Reading, inputs: &mut [Input], store: Option<&dyn DataStore>) -> Result<Reader> {
-        let Some(converter) = &self.converter else {
-            if reading.from_rejects {
-                return Ok(geoavro(reading));
-            }
-            let (name, request) = (reading.feature_name.as_deref(), self.meaning.request(&self.written));
-            let Some(inferred) = infer::inferred(inputs, name, &request, store, reading.threads.count())? else {
-                return Ok(geoavro(reading));
-            };
-            inferred.decisions.iter().for_each(console::say);
-            return Ok(Reader::new(Decoder::Converter(Arc::new(inferred.converter))));
+        if let Some(converter) = &self.converter {
+            return self.reader_with(converter, reading, store);
+        }
+        let request = self.meaning.request(&self.written);
+        let inferred = if reading.from_rejects {
+            None
+        } else {
+            infer::inferred(inputs, reading.feature_name.as_deref(), &request, store, reading.threads.count())?
         };
+        if let Some(Inferred { converter, text, decisions }) = inferred {
+            decisions.iter().for_each(console::say);
+            return Ok(Reader {
+                inferred_text: Some(text.into()),
+                ..Reader::new(Decoder::Converter(Arc::new(converter)))
+            });
+        }
+        ensure!(
+            request.meanings == Meanings::default(),
+            "GeoAvro and rejects files carry their own type, so the options that name columns do not apply"
+        );
+        if reading.from_rejects
+            && let Some(text) = geoingest_ingest::converter_of_rejects(inputs)?
+        {
+            let reader = self.reader_with(&text, reading, store)?;
+            return Ok(Reader { inferred_text: Some(text.into()), ..reader });
+        }
+        Ok(Reader::new(Decoder::GeoAvro { new_ids: false, feature_name: reading.feature_name.clone() }))
+    }
+
+    fn reader_with(&self, converter: &str, reading: &Reading, store: Option<&dyn DataStore>) -> Result<Reader> {
         let converter =
             Catalog::new(&self.definitions)?.with_options(&self.written.text_options())?.converter(&Choice {
                 converter,

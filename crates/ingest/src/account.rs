@@ -88,7 +88,7 @@ impl Account {
         for reject in rejects {
             self.counts.rejected += 1;
             if self.counts.rejected > self.logged {
-                self.job.rejects.write(provenance, reject)?;
+                self.job.rejects.write(provenance, reject, self.job.reader.inferred_text.as_deref())?;
                 self.logged += 1;
             }
         }

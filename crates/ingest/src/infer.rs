@@ -1,5 +1,6 @@
 //! Looking through inputs that come without a converter, on all cores, so that inference can write one.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::sync::Arc;
 
@@ -7,7 +8,8 @@ use geoingest_convert::{Findings, InferError, Inference, ReadOptions, Request, S
 use geoingest_core::ReadError;
 
 use crate::parallel::in_order;
-use crate::{IngestError, Input, Member, Observer};
+use crate::rejects::RejectedRuns;
+use crate::{Input, Member, Observer};
 
 /// An input up to this size is not worth sharing out among threads.
 const SMALL_BYTES: u64 = 1 << 20;
@@ -20,10 +22,11 @@ pub enum Contents {
 }
 
 impl Contents {
-    fn merge(self, other: Self) -> Result<Self, InferError> {
-        match (self, other) {
-            (Self::GeoAvro, Self::GeoAvro) => Ok(Self::GeoAvro),
-            (Self::Records(mut one), Self::Records(other)) => one.merge(*other).map(|()| Self::Records(one)),
+    fn merge(earlier: Option<Self>, other: Self) -> Result<Self, InferError> {
+        match (earlier, other) {
+            (None, only) => Ok(only),
+            (Some(Self::GeoAvro), Self::GeoAvro) => Ok(Self::GeoAvro),
+            (Some(Self::Records(mut one)), Self::Records(other)) => one.merge(*other).map(|()| Self::Records(one)),
             _ => Err(InferError("some of the inputs are GeoAvro and some are not: load them apart".into())),
         }
     }
@@ -31,29 +34,33 @@ impl Contents {
 
 /// Streams are first copied to temporary files, since they will be read again.
 ///
-/// One input that cannot be surveyed fails them all, because the type would otherwise be decided without it.
-/// One that is merely empty is left for its load to report.
+/// An input that cannot be surveyed is marked as refused, because the converter is written without regard to it.
 pub fn survey(inputs: &mut [Input], request: &Request, threads: usize) -> Result<Contents, InferError> {
-    let observer: Arc<dyn Observer> = Arc::new(());
     let request = Arc::new(request.clone());
-    let mut contents = None;
+    let mut contents: Option<Contents> = None;
     for input in &mut *inputs {
-        input.spool().map_err(|error| unloadable(&input.name, &error.into()))?;
-        for member in input.members(&observer).map_err(|error| unloadable(&input.name, &error.into()))? {
-            let member = member.map_err(|error| unloadable(&input.name, &error.into()))?;
-            let name = member.name.clone();
-            let found = survey_member(member, &request, threads).map_err(|error| unloadable(&name, &error.into()))?;
-            contents = match (contents, found) {
-                (Some(earlier), Some(found)) => Some(Contents::merge(earlier, found)?),
-                (earlier, found) => earlier.or(found),
-            };
+        match survey_input(input, &request, threads) {
+            Ok(found) => contents = Some(Contents::merge(contents, found)?),
+            Err(error) => input.refuse(error.to_string()),
         }
     }
-    contents.ok_or_else(|| InferError(format!("{} holds no records", inputs.first().map_or("", |input| &input.name))))
+    let first_refusal = || inputs.iter().find_map(|input| Some(format!("{}: {}", input.name, input.refusal()?)));
+    contents.ok_or_else(|| InferError(first_refusal().unwrap_or_default()))
 }
 
-fn unloadable(name: &str, error: &IngestError) -> InferError {
-    InferError(format!("{name}: {error}"))
+fn survey_input(input: &mut Input, request: &Arc<Request>, threads: usize) -> Result<Contents, ReadError> {
+    let observer: Arc<dyn Observer> = Arc::new(());
+    input.spool()?;
+    let mut contents = None;
+    for member in input.members(&observer)? {
+        let member = member?;
+        let entry = member.entry.as_ref().map(|entry| format!("{entry}: ")).unwrap_or_default();
+        let found = survey_member(member, request, threads);
+        if let Some(found) = found.map_err(|error| ReadError::Malformed(format!("{entry}{error}")))? {
+            contents = Some(Contents::merge(contents, found).map_err(|error| ReadError::Malformed(error.0))?);
+        }
+    }
+    contents.ok_or_else(|| ReadError::Malformed("it holds no records".into()))
 }
 
 fn survey_member(mut member: Member, request: &Arc<Request>, threads: usize) -> Result<Option<Contents>, ReadError> {
@@ -74,4 +81,25 @@ fn survey_member(mut member: Member, request: &Arc<Request>, threads: usize) -> 
         findings.merge(part?);
     }
     Ok(Inference::new(&member.name, spelling, findings).map(|inference| Contents::Records(Box::new(inference))))
+}
+
+/// The inferred converter that some rejects files carry, if they carry one.
+pub fn converter_of_rejects(inputs: &mut [Input]) -> Result<Option<String>, InferError> {
+    let observer: Arc<dyn Observer> = Arc::new(());
+    let mut converters = BTreeSet::new();
+    for input in inputs {
+        let mut read = || {
+            input.spool()?;
+            input.members(&observer)?.try_for_each(|member| {
+                let mut runs = RejectedRuns::new(member?.bytes);
+                runs.try_for_each(|run| run.map(drop)).map(|()| converters.append(&mut runs.converters))
+            })
+        };
+        read().map_err(|error| InferError(format!("{}: {error}", input.name)))?;
+    }
+    if converters.len() > 1 {
+        let reason = "these rejects come from loads that inferred different converters: load those of each apart";
+        return Err(InferError(reason.into()));
+    }
+    Ok(converters.pop_first())
 }

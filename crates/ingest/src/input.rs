@@ -24,6 +24,8 @@ enum Source {
     Stream(Mutex<Option<Bytes>>),
     /// A stream that was copied to a temporary file.
     Spooled(File),
+    /// One that was found to be unreadable, and why.
+    Refused(String),
 }
 
 impl Input {
@@ -66,11 +68,20 @@ impl Input {
         Ok(())
     }
 
+    pub(crate) fn refuse(&mut self, reason: String) {
+        self.source = Source::Refused(reason);
+    }
+
+    /// Why inference left this input out, if it did. Loading it fails with this reason.
+    pub fn refusal(&self) -> Option<&str> {
+        if let Source::Refused(reason) = &self.source { Some(reason) } else { None }
+    }
+
     /// A file's absolute path.
     pub fn path(&self) -> Option<&Path> {
         match &self.source {
             Source::File { path, .. } => Some(path),
-            Source::Stream(_) | Source::Spooled(_) => None,
+            _ => None,
         }
     }
 
@@ -78,7 +89,7 @@ impl Input {
     pub fn length(&self) -> Option<u64> {
         match &self.source {
             Source::File { length, .. } => Some(*length),
-            Source::Stream(_) | Source::Spooled(_) => None,
+            _ => None,
         }
     }
 
@@ -88,6 +99,7 @@ impl Input {
                 let file = HashedFile::open(path)?;
                 (Box::new(file.clone()), Some(file))
             }
+            Source::Refused(reason) => return Err(io::Error::other(reason.clone())),
             Source::Spooled(file) => {
                 let mut file = file.try_clone()?;
                 file.rewind()?;

@@ -32,7 +32,7 @@ mod unpack;
 pub use account::Budget;
 pub use cache::{FlushPolicy, WriterCache};
 pub use error::IngestError;
-pub use infer::{Contents, survey};
+pub use infer::{Contents, converter_of_rejects, survey};
 pub use input::Input;
 pub use job::{Job, Observer, WriteMode, WriteOptions};
 pub use live::put_live;

@@ -21,6 +21,8 @@ pub struct Reader {
     pub options: ReadOptions,
     /// Whether each input is a rejects file, whose records are to be converted again.
     pub from_rejects: bool,
+    /// The text of a converter that was inferred. It is kept nowhere else, so rejects carry it.
+    pub inferred_text: Option<Arc<str>>,
 }
 
 #[derive(Clone)]
@@ -63,7 +65,13 @@ pub(crate) struct Opened {
 
 impl Reader {
     pub fn new(decoder: Decoder) -> Self {
-        Self { decoder, variables: Variables::new(), options: ReadOptions::default(), from_rejects: false }
+        Self {
+            decoder,
+            variables: Variables::new(),
+            options: ReadOptions::default(),
+            from_rejects: false,
+            inferred_text: None,
+        }
     }
 
     pub fn converter(&self) -> Option<&Converter> {

@@ -18,6 +18,8 @@ pub(super) struct Axis {
     pub is_x: bool,
     /// The words that tell this pair from another, such as `pickup`.
     pub stem: Vec<String>,
+    /// Whether any word comes before that of the axis.
+    pub is_prefixed: bool,
 }
 
 const AXES: [(Family, [&[&str]; 2]); 4] = [
@@ -51,7 +53,7 @@ impl Axis {
         own[place] = rest;
         let all = outer.iter().flat_map(|name| words(name)).chain(own);
         let stem = all.filter(|word| !word.is_empty() && !FILLERS.split(' ').any(|filler| filler == word)).collect();
-        Some(Self { family, is_x, stem })
+        Some(Self { family, is_x, stem, is_prefixed: place > 0 || !outer.is_empty() })
     }
 }
 

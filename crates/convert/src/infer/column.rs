@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use geoingest_core::{AttributeType, ScalarType, Value, limits};
 
-use super::axis::Axis;
+use super::axis::{Axis, Family};
 use super::profile::{Judge, Profile};
 use crate::names::words;
 
@@ -66,7 +66,8 @@ impl Column {
         }
         self.places.insert(key.into(), self.children.len());
         let mut child = Self { key: key.into(), ..Self::default() };
-        child.profile.is_coordinate = Axis::of(&[key]).is_some();
+        let family = Axis::of(&[key]).map(|axis| axis.family);
+        (child.profile.is_coordinate, child.profile.is_degrees) = (family.is_some(), family == Some(Family::Degrees));
         child.holds_codes = names_a_code(key);
         self.children.push(child);
         self.children.len() - 1
@@ -75,6 +76,11 @@ impl Column {
     /// In the order in which they were added.
     pub fn children_mut(&mut self) -> &mut [Self] {
         &mut self.children
+    }
+
+    /// Whether it has so many children that it is a map and not a record, and is kept as JSON.
+    pub fn is_map(&self) -> bool {
+        self.children.len() > 200
     }
 
     /// Gives the column the type that the format's schema gives it.

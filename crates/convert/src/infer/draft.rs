@@ -8,8 +8,6 @@ use super::{Column, InferError, Inference, Meanings, Request, Role};
 use crate::names::{UniqueNames, loosely};
 use crate::tolerant::DateFormat;
 
-/// An object with more keys than this is a map and not a record, and is kept as JSON.
-const MOST_NESTED_COLUMNS: usize = 200;
 const DATE: AttributeType = AttributeType::Scalar(ScalarType::Date);
 const TEXT: AttributeType = AttributeType::Scalar(ScalarType::String);
 
@@ -83,6 +81,9 @@ impl<'c> Draft<'c> {
             let reason = format!("there are too many columns: the limit on attributes is {}", limits::ATTRIBUTES);
             return Err(InferError(reason));
         }
+        if draft.entries.is_empty() {
+            return Err(InferError("its records have no named values, so it needs a converter".into()));
+        }
         draft.name_entries();
         draft.apply(meanings)?;
         draft.position = draft.find_position(meanings, inference.findings.crs.as_deref())?;
@@ -108,7 +109,7 @@ impl<'c> Draft<'c> {
             let names = [names, own_name.as_slice()].concat();
             let name = attribute_name(&names.join("_"));
             let is_whole = column.children.is_empty()
-                || column.children.len() > MOST_NESTED_COLUMNS
+                || column.is_map()
                 || column.profile.values > 0
                 || column.role == Role::Geometry
                 || meanings.json_columns.iter().any(|json| loosely(json) == loosely(&name))

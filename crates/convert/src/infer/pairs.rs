@@ -44,7 +44,8 @@ pub(super) fn best(entries: &[Entry<'_>], prefers_projected: bool) -> Result<Opt
                 Family::Plain => !is_empty && (axis.stem.is_empty() || (is_large && prefers_projected)),
             };
             let is_projected = is_large || axis.family == Family::Grid;
-            let rank = (is_empty, is_projected != prefers_projected, axis.family, !axis.stem.is_empty());
+            let rank =
+                (is_empty, is_projected != prefers_projected, axis.family, !axis.stem.is_empty(), axis.is_prefixed);
             ranked.extend(is_position.then_some((rank, Pair { x: *x, y: *y, is_projected })));
         }
     }

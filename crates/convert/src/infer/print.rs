@@ -6,7 +6,7 @@ use geoingest_core::{AttributeType, GeometryType, json};
 use super::draft::{Draft, Entry, Use};
 use super::geometry::Position;
 use super::{Inference, Request, Source};
-use crate::DecimalMark;
+use crate::tolerant::{Conventions, DecimalMark};
 
 /// A HOCON string.
 pub(crate) fn quote(text: &str) -> String {
@@ -33,6 +33,7 @@ pub(super) fn converter(draft: &Draft<'_>, type_name: &str, inference: &Inferenc
     let mut keys = inference.spelling.keys.clone();
     keys.extend(request.encoding.map(|encoding| format!("options.encoding = {}", quote(encoding.name()))));
     keys.extend(request.text.time_zone.as_deref().map(|zone| format!("options.time-zone = {}", quote(zone))));
+    keys.extend(shared_conventions(draft).keys().map(|key| format!("options.{key}")));
     keys.push("# A record with no position or no date is kept.\n  options.validators = []".into());
     if let Some(entry) = draft.id.map(|place| &draft.entries[place]) {
         let mut id = reference(&entry.name);
@@ -59,6 +60,11 @@ pub(super) fn converter(draft: &Draft<'_>, type_name: &str, inference: &Inferenc
         keys.join("\n  "),
         fields(draft, inference, request).join("\n    ")
     )
+}
+
+/// What the first columns that have them say, so that only a field which differs need say it again.
+fn shared_conventions(draft: &Draft<'_>) -> Conventions {
+    draft.entries.iter().map(|entry| entry.decision.conventions).fold(Conventions::default(), Conventions::or)
 }
 
 fn attributes(draft: &Draft<'_>) -> Vec<String> {
@@ -88,14 +94,16 @@ fn fields(draft: &Draft<'_>, inference: &Inference, request: &Request) -> Vec<St
     let computed =
         |name: &str, transform: &str| format!("{{ name = {}, transform = {} }}", quote(name), quote(transform));
     let mut names = draft.names.clone();
+    let shared = shared_conventions(draft);
     let mut fields = Vec::new();
-    for entry in &draft.entries {
+    for (place, entry) in draft.entries.iter().enumerate() {
         let decision = entry.decision;
-        let source = Source { path: &entry.path, is_optional: entry.column.inputs < inference.inputs };
+        // An input without the labels must not be loaded unlabelled.
+        let is_optional = entry.column.inputs < inference.inputs && draft.visibility != Some(place);
+        let source = Source { path: &entry.path, is_optional };
         let target = if entry.is_coordinate { "Coordinate".into() } else { decision.kind.to_string() };
         let mut keys = vec![(inference.spelling.field)(&source), format!("read-as = {}", quote(&target))];
-        keys.extend(decision.conventions.decimal_mark.map(|mark| format!("decimal-mark = {}", mark.name())));
-        keys.extend(decision.conventions.date_order.map(|order| format!("date-order = {}", order.name())));
+        keys.extend(decision.conventions.keys().filter(|key| !shared.keys().any(|shared| shared == *key)));
         let format = request.text.date_format.as_deref().filter(|_| decision.uses_date_format);
         keys.extend(format.map(|format| format!("date-format = {}", quote(format))));
         keys.extend(

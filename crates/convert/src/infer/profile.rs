@@ -54,6 +54,8 @@ pub(super) struct Profile {
     pub shapes: Shapes,
     /// Whether its name is that of a coordinate, so that its numbers are counted whatever else it holds.
     pub is_coordinate: bool,
+    /// Whether its name is that of a longitude or a latitude.
+    pub is_degrees: bool,
     pub reach: Reach,
     /// The items of its lists.
     pub items: Option<Box<Profile>>,
@@ -174,7 +176,7 @@ impl Profile {
         }
         numbers.has_unspaced = numbers.has_unspaced || !text.contains(' ') || text.contains(['.', ',']);
         let amount = if is_counted { coordinate::amount(text, numeral, &judge.scratch) } else { None };
-        let degrees = numeral.doubt().filter(|_| self.is_coordinate && coordinate::is_degrees(amount));
+        let degrees = numeral.doubt().filter(|_| self.is_degrees && coordinate::is_degrees(amount));
         match (numeral.proves().or(degrees), numeral.doubt()) {
             (Some(mark), _) => numbers.proofs[mark as usize] += 1,
             (None, Some(mark)) => _ = numbers.doubt.get_or_insert_with(|| (text.into(), mark)),

@@ -34,7 +34,7 @@ pub struct TextOptions {
 }
 
 /// What the columns mean.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Meanings {
     pub lon_column: Option<String>,
     pub lat_column: Option<String>,

@@ -23,7 +23,7 @@ pub(super) fn record_keys(start: &str) -> Vec<String> {
     };
     match search.kind.as_str() {
         "FeatureCollection" => vec!["features".into()],
-        "Feature" => Vec::new(),
+        "Feature" | "GeometryCollection" => Vec::new(),
         _ if is_one_of_several => Vec::new(),
         _ => search.largest.1,
     }

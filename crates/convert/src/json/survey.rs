@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use geoingest_core::json::{JsonError, Scanner};
+use geoingest_core::json::{self, JsonError, Scanner};
 use geoingest_core::{ReadError, Value};
 use geoingest_transform::JsonPath;
 
@@ -25,6 +25,10 @@ const ENVELOPE_BYTES: usize = 2 << 20;
 /// An object that is nested deeper is kept as JSON.
 const DEEPEST_COLUMN: usize = 8;
 
+/// The key of the column for records that are bare geometries.
+const WHOLE_RECORD: &str = "\0";
+const GEOMETRY_KEYS: [&str; 5] = ["type", "coordinates", "geometries", "bbox", "crs"];
+
 fn recognises(head: &Head<'_>) -> bool {
     let Some(start) = next_document(head.text.as_bytes(), 0) else { return false };
     let (text, near_end) = (&head.text[start..], head.text.len().saturating_sub(start + 10));
@@ -39,7 +43,9 @@ fn path_of(keys: &[impl AsRef<str>]) -> String {
         let is_word = !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || c == '_');
         if is_word { format!(".{key}") } else { format!("['{}']", key.replace('\\', "\\\\").replace('\'', "\\'")) }
     };
-    std::iter::once("$".into()).chain(keys.iter().map(|key| step(key.as_ref()))).collect()
+    std::iter::once("$".into())
+        .chain(keys.iter().map(AsRef::as_ref).filter(|key| *key != WHOLE_RECORD).map(step))
+        .collect()
 }
 
 fn survey(input: Input, request: &Arc<Request>) -> Result<Survey, ReadError> {
@@ -166,6 +172,16 @@ impl Walker<'_> {
             scanner.clone().element()?;
         }
         let Self { judge, findings, .. } = self;
+        if let Some(glimpse) = Glimpse::of_geojson(scanner.clone())
+            && let Ok(geometry) = scanner.clone().element()
+            && json::members(geometry).all(|(key, _)| GEOMETRY_KEYS.iter().any(|known| key.is(known)))
+        {
+            let column = findings.columns.child(WHOLE_RECORD);
+            column.name = Some("geom".into());
+            column.shape(glimpse);
+            findings.crs = findings.crs.take().or_else(|| declared_crs(geometry));
+            return Ok(geometry.len());
+        }
         let read = scanner.object(|key, scanner| {
             let column = findings.columns.child(key.text(&judge.scratch).unwrap_or_default());
             let start = scanner.offset();
@@ -185,7 +201,7 @@ impl Walker<'_> {
 }
 
 fn member(column: &mut Column, scanner: &mut Scanner<'_>, judge: &Judge, depth: usize) -> Result<(), JsonError> {
-    if scanner.peek() != Some(b'{') || depth > DEEPEST_COLUMN {
+    if scanner.peek() != Some(b'{') || depth > DEEPEST_COLUMN || (column.is_map() && column.key != "properties") {
         column.value(Value::Json(scanner.element()?), judge);
     } else if let Some(glimpse) = Glimpse::of_geojson(scanner.clone()) {
         scanner.element()?;

@@ -47,6 +47,12 @@ impl Conventions {
         Ok(Self { date_order: order.transpose()?, decimal_mark: mark.transpose()? })
     }
 
+    /// The lines of HOCON that set them.
+    pub fn keys(self) -> impl Iterator<Item = String> {
+        let mark = self.decimal_mark.map(|mark| format!("decimal-mark = {}", mark.name()));
+        mark.into_iter().chain(self.date_order.map(|order| format!("date-order = {}", order.name())))
+    }
+
     #[inline]
     pub fn or(self, other: Self) -> Self {
         Self {

@@ -1,6 +1,7 @@
 //! One line of a rejects file, written and read.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Read, Write};
 
 use base64::Engine;
@@ -26,9 +27,16 @@ struct Entry<'a> {
     header: Option<Cow<'a, str>>,
     #[serde(default)]
     variables: Cow<'a, Variables>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    converter: Option<Cow<'a, str>>,
 }
 
-pub(super) fn write(provenance: &Provenance, reject: &Reject, out: &mut impl Write) -> io::Result<()> {
+pub(super) fn write(
+    provenance: &Provenance,
+    reject: &Reject,
+    converter: Option<&str>,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let line = Entry {
         input: provenance.input.as_str().into(),
         line: reject.line,
@@ -41,6 +49,7 @@ pub(super) fn write(provenance: &Provenance, reject: &Reject, out: &mut impl Wri
         base64: matches!(reject.record, Record::Binary(_)),
         header: reject.header.as_deref().map(Into::into),
         variables: Cow::Borrowed(&provenance.variables),
+        converter: converter.map(Into::into),
     };
     serde_json::to_writer(&mut *out, &line)?;
     out.write_all(b"\n")
@@ -51,11 +60,13 @@ pub(crate) struct RejectedRuns {
     input: BufReader<Box<dyn Read + Send>>,
     line: u64,
     ahead: Option<(Provenance, Reject)>,
+    /// The inferred converters that the lines so far have carried.
+    pub converters: BTreeSet<String>,
 }
 
 impl RejectedRuns {
     pub fn new(input: Box<dyn Read + Send>) -> Self {
-        Self { input: BufReader::new(input), line: 0, ahead: None }
+        Self { input: BufReader::new(input), line: 0, ahead: None, converters: BTreeSet::new() }
     }
 
     /// The next reject, and the length of its line.
@@ -75,6 +86,7 @@ impl RejectedRuns {
         };
         let json = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
         let line: Entry<'_> = serde_json::from_slice(json).map_err(|why| malformed(&why))?;
+        self.converters.extend(line.converter.map(Into::into));
         let record = if line.base64 {
             Record::Binary(BASE64_STANDARD.decode(&*line.record).map_err(|why| malformed(&why))?)
         } else {

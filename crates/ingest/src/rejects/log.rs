@@ -15,6 +15,9 @@ use crate::draft::sync_folder_of;
 use crate::input::lock;
 use crate::reader::Provenance;
 
+/// An inferred converter may be a hundred times as long as a record, so only a run's first rejects carry it.
+const LINES_WITH_CONVERTER: u64 = 100;
+
 /// The file is made only when there is a reject.
 pub struct RejectLog {
     path: Option<PathBuf>,
@@ -25,6 +28,7 @@ pub struct RejectLog {
 struct State {
     file: Option<BufWriter<File>>,
     unsynced: bool,
+    lines: u64,
     reasons: Reasons,
 }
 
@@ -51,7 +55,12 @@ impl RejectLog {
         lock(&self.state).reasons.commonest_first()
     }
 
-    pub(crate) fn write(&self, provenance: &Provenance, reject: &Reject) -> Result<(), IngestError> {
+    pub(crate) fn write(
+        &self,
+        provenance: &Provenance,
+        reject: &Reject,
+        converter: Option<&str>,
+    ) -> Result<(), IngestError> {
         let state = &mut *lock(&self.state);
         state.reasons.count(&provenance.input, reject);
         let Some(path) = &self.path else { return Ok(()) };
@@ -62,9 +71,11 @@ impl RejectLog {
             }
         };
         state.unsynced = true;
+        state.lines += 1;
+        let converter = converter.filter(|_| state.lines <= LINES_WITH_CONVERTER);
         // One write a line, so that runs which share the file do not cut into each other's lines.
         let mut text = Vec::new();
-        line::write(provenance, reject, &mut text)
+        line::write(provenance, reject, converter, &mut text)
             .and_then(|()| file.write_all(&text))
             .map_err(IngestError::writing(path))
     }
