@@ -7,6 +7,7 @@ mod debugging;
 mod durability;
 mod fixtures;
 mod formats;
+mod inference;
 mod inputs;
 mod main_job;
 mod manual;
@@ -14,6 +15,7 @@ mod receipts;
 mod rejects;
 mod sandbox;
 mod streaming;
+mod tolerance;
 mod values;
 
 #[cfg(feature = "files")]

@@ -7,9 +7,11 @@ use geoingest_hocon::Node;
 
 use super::cut::{Cutter, drop_lines, whole_records};
 use super::dialect::Dialect;
+use super::sniff::is_value;
 use super::split::Splitter;
 use super::table::{Table, cells_of};
 use crate::text::{SectionText, Window, count_line_breaks};
+use crate::tolerant::is_missing;
 use crate::{Input, LoadError};
 
 /// Where two of these fit a file equally well, the earlier is the rarer in text and so the likelier separator.
@@ -76,6 +78,9 @@ impl Layout {
                     let header_start = header.rfind(['\r', '\n']).map_or(0, |at| at + 1);
                     let line = window.line + count_line_breaks(&window.bytes[..header_start]);
                     sample.check(header_start..data_start).map_err(|fault| ReadError::at_line(line, fault))?;
+                    let units =
+                        if self.names.is_empty() { units_length(&sample.text[data_start..], &table) } else { 0 };
+                    let data_start = data_start + units;
                     table.most = table.most.max(padded_width(&sample.text[data_start..], &table));
                     window.take(data_start, None);
                     let cutter = Cutter::new(window, table.dialect, 0);
@@ -126,4 +131,28 @@ fn padded_width(data: &str, table: &Table) -> usize {
         (width > table.names.len() && is_padded(cells_of(&data[span], table.dialect, &scratch))).then_some(width)
     });
     widths.collect::<Option<Vec<_>>>().and_then(|widths| widths.into_iter().min()).unwrap_or_default()
+}
+
+/// The length of a row of units under the header, such as `,UTC,m,kg` or `-,(m),(kg)`, if there is one.
+fn units_length(data: &str, table: &Table) -> usize {
+    let scratch = Scratch::default();
+    let mut rows =
+        first_rows(data, table.dialect).map(|(span, _, next)| (cells_of(&data[span], table.dialect, &scratch), next));
+    let Some((cells, length)) = rows.next().filter(|(cells, _)| !cells.iter().any(|cell| is_value(cell, &scratch)))
+    else {
+        return 0;
+    };
+    let below: Vec<_> = rows.take(5).map(|(cells, _)| cells).collect();
+    let heads_values = |place: usize| {
+        let mut under = below.iter().filter_map(|cells| cells.get(place)).filter(|cell| !is_missing(cell)).peekable();
+        under.peek().is_some() && under.all(|cell| is_value(cell, &scratch))
+    };
+    let is_marked = |cell: &str| {
+        cell.bytes().all(|byte| byte == b'-') || (cell.starts_with(['(', '[']) && cell.ends_with([')', ']']))
+    };
+    let words: Vec<_> = cells.iter().enumerate().filter(|(_, cell)| !is_marked(cell)).collect();
+    // One word, or the same one again, may be a faulty value, which must be rejected and not skipped.
+    let are_units = words.iter().all(|(place, word)| heads_values(*place) && !is_missing(word))
+        && (words.is_empty() || words.iter().any(|(_, word)| *word != words[0].1));
+    if are_units && (0..cells.len()).filter(|place| heads_values(*place)).count() > 1 { length } else { 0 }
 }

@@ -17,7 +17,7 @@ pub(crate) const INPUT_FORMAT: InputFormat = InputFormat { names: &["csv", "tsv"
 
 /// Any text would pass, so it does not claim a file by its extension, and the other formats see the content first.
 fn recognises(head: &Head<'_>) -> bool {
-    !head.has_extension && (head.bytes.is_empty() || !head.text.contains('\0'))
+    !head.has_extension && 100 * head.text.matches('\0').count() <= head.bytes.len()
 }
 
 fn survey(input: Input, request: &Arc<Request>) -> Result<Survey, ReadError> {
@@ -39,8 +39,11 @@ fn survey(input: Input, request: &Arc<Request>) -> Result<Survey, ReadError> {
         });
     };
 
-    let header =
-        if layout.names.is_empty() { format!("header on line {}", cutter.line() - 1) } else { "no header".into() };
+    let header = if layout.names.is_empty() {
+        format!("with a header, data from line {}", cutter.line())
+    } else {
+        "with no header".into()
+    };
     let description = format!("delimited text, separator {:?}, {header}", table.dialect.delimiter);
     let shared = Arc::new((table, Arc::clone(request)));
     let jobs = std::iter::from_fn(move || cutter.next_piece().transpose()).map(move |piece| {

@@ -11,7 +11,7 @@ use super::dialect::Dialect;
 use super::split::{Cell, Splitter};
 use super::{cell, check_quotes};
 use crate::names::UniqueNames;
-use crate::text::{SectionText, count_line_breaks};
+use crate::text::SectionText;
 use crate::tolerant::{Conventions, DateOrder, DecimalMark};
 
 pub(super) struct Table {
@@ -148,7 +148,7 @@ impl Table {
             });
             let span = start..split.end;
             let written = &text[span.clone()];
-            let last_line = line + if split.may_span_lines { count_line_breaks(written.as_bytes()) } else { 0 };
+            let last_line = line + split.inner_line_breaks(text.as_bytes(), start);
             // Files that were joined each bring their header, perhaps with its byte order mark.
             if (filled > 0 || split.fault.is_some()) && written.strip_prefix('\u{feff}').unwrap_or(written) != self.row
             {

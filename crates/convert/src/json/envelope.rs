@@ -4,13 +4,20 @@ use geoingest_core::Scratch;
 use geoingest_core::json::{self, JsonError, JsonString, Scanner};
 
 use super::boundary::next_document;
+use super::lenient::standard_spelling;
+
+/// The text from its first line that opens an object or an array, if that is among the first few.
+pub(super) fn after_preamble(text: &str) -> Option<&str> {
+    let lines = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
+    let mut starts = std::iter::once(0).chain(lines).take(20).filter_map(|line| next_document(text.as_bytes(), line));
+    starts.find(|start| matches!(text.as_bytes()[*start], b'{' | b'[')).map(|start| &text[start..])
+}
 
 /// The keys that lead to the array of records. There are none if each top-level value is a record or an array of them.
 pub(super) fn record_keys(start: &str) -> Vec<String> {
-    let Some(at) = next_document(start.as_bytes(), 0).filter(|at| start.as_bytes()[*at] == b'{') else {
-        return Vec::new();
-    };
-    let document = &start[at..];
+    let Some(document) = after_preamble(start).filter(|document| document.starts_with('{')) else { return Vec::new() };
+    let standard = Scanner::new(document).element().err().and_then(|_| standard_spelling(document, false));
+    let document = standard.as_deref().unwrap_or(document);
     let mut search = Search { length: document.len(), ..Search::default() };
     let mut scanner = Scanner::new(document);
     let is_whole = search.object(&mut scanner).is_ok();

@@ -1,6 +1,5 @@
 //! Inference for JSON and GeoJSON.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use geoingest_core::json::{self, JsonError, Scanner};
@@ -9,8 +8,9 @@ use geoingest_transform::JsonPath;
 
 use super::boundary::{end_of_broken_document, next_document, read_document, whole_items};
 use super::cut::Cutter;
-use super::envelope::{declared_crs, record_keys};
+use super::envelope::{after_preamble, declared_crs, record_keys};
 use super::feature_path::FeaturePath;
+use super::lenient::standard_spelling;
 use crate::Input;
 use crate::format::Piece;
 use crate::infer::{Column, Findings, Head, InputFormat, Job, Judge, Request, Role, Source, Spelling, Survey, quote};
@@ -30,12 +30,13 @@ const WHOLE_RECORD: &str = "\0";
 const GEOMETRY_KEYS: [&str; 5] = ["type", "coordinates", "geometries", "bbox", "crs"];
 
 fn recognises(head: &Head<'_>) -> bool {
-    let Some(start) = next_document(head.text.as_bytes(), 0) else { return false };
-    let (text, near_end) = (&head.text[start..], head.text.len().saturating_sub(start + 10));
-    text.starts_with(['{', '['])
-        && (head.has_extension
-            || text.starts_with("{\"")
-            || Scanner::new(text).element().err().is_none_or(|error| error.offset > 16.min(near_end)))
+    let Some(text) = after_preamble(head.text) else { return false };
+    let is_comment = |line: &str| line.trim().is_empty() || line.starts_with(['#', '/', '`', '\x1e']);
+    let is_at_top = head.text[..head.text.len() - text.len()].lines().all(is_comment);
+    // A header such as `[m],[kg]` goes wrong at once, but JSON only where the head cuts it off.
+    let starts_well = text.starts_with("{\"")
+        || Scanner::new(text).element().err().is_none_or(|error| error.offset > text.len().saturating_sub(10).min(16));
+    if head.has_extension { is_at_top || starts_well } else { is_at_top && starts_well }
 }
 
 fn path_of(keys: &[impl AsRef<str>]) -> String {
@@ -92,11 +93,11 @@ fn findings(piece: &Piece, features: &FeaturePath, request: &Request) -> Result<
     }
     let walk = |checks_first| {
         let mut walker =
-            Walker { text, judge: Judge::new(request), findings: Findings::default(), checks_first, has_faults: false };
+            Walker { judge: Judge::new(request), findings: Findings::default(), checks_first, has_faults: false };
         if section.header.is_some() {
-            walker.items(0..text.len());
+            walker.items(text);
         } else {
-            walker.documents(features);
+            walker.documents(text, features);
         }
         walker
     };
@@ -124,17 +125,16 @@ fn mark_feature_members(record: &mut Column) {
     }
 }
 
-struct Walker<'t> {
-    text: &'t str,
+struct Walker {
     judge: Judge,
     findings: Findings,
     checks_first: bool,
     has_faults: bool,
 }
 
-impl Walker<'_> {
-    fn documents(&mut self, features: &FeaturePath) {
-        let text = self.text;
+/// It finds the records that the converter will, those in a lenient spelling too.
+impl Walker {
+    fn documents(&mut self, text: &str, features: &FeaturePath) {
         let is_nested = features.keys.as_ref().is_some_and(|keys| !keys.is_empty());
         let mut end = 0;
         while let Some(start) = next_document(text.as_bytes(), end) {
@@ -145,21 +145,27 @@ impl Walker<'_> {
             };
             end = length
                 .map_or_else(|_| end_of_broken_document(text, start).unwrap_or(text.len()), |length| start + length);
-            if holds_records && let Some((items, envelope)) = features.split(&text[start..end]) {
+            let document = &text[start..end];
+            if let Some(standard) = length.err().and_then(|_| standard_spelling(document, false)) {
+                self.documents(&standard, features);
+            } else if holds_records && let Some((items, envelope)) = features.split(document) {
                 self.findings.crs = self.findings.crs.take().or_else(|| declared_crs(&envelope));
-                self.items(start + items.start..start + items.end);
+                self.items(&document[items]);
             }
         }
     }
 
-    fn items(&mut self, span: Range<usize>) {
-        let text = &self.text[..span.end];
-        let mut from = span.start;
+    fn items(&mut self, text: &str) {
+        let mut from = 0;
         while let Some(start) = next_document(text.as_bytes(), from) {
-            let broken =
-                || whole_items(&text.as_bytes()[start..], 1).ok().filter(|item| item.count == 1 && !item.closed);
-            let length = self.record(&text[start..]).ok().or_else(|| broken().map(|item| item.length));
-            from = length.map_or(text.len(), |length| start + length);
+            let rest = &text[start..];
+            let length = self.record(rest).unwrap_or_else(|_| {
+                let item = whole_items(rest.as_bytes(), 1).ok().filter(|item| item.count == 1 && !item.closed);
+                let length = item.map_or(rest.len(), |item| item.length);
+                let _ = standard_spelling(&rest[..length], true).map(|standard| self.record(&standard));
+                length
+            });
+            from = start + length;
         }
     }
 

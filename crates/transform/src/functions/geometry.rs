@@ -144,6 +144,9 @@ pub(super) fn point<'a>(
     if x.is_null() && y.is_null() && is_absent(z) && is_absent(m) {
         return Ok(Value::Null);
     }
+    if x.is_null() != y.is_null() {
+        return Err(failure!("half of the position is missing"));
+    }
     let (z, m) = (z.map(operand::number).transpose()?, m.map(operand::number).transpose()?);
     Geometry::point(operand::number(x)?, operand::number(y)?, z, m, scratch).map(Value::Geometry)
 }
