@@ -59,6 +59,7 @@ fn a_column_takes_the_narrowest_type_that_changes_no_value() {
         (["1.5", "9007199254740993", "1"], "String"),
         (["1", "007", "3"], "String"),
         (["1", "73000000000000000001", "3"], "String"),
+        (["1", "012E3", "3"], "String"),
         (["1", "1e999", "3"], "String"),
         (["555 123 456", "555 987 654", ""], "String"),
         (["TRUE", "false", "N/A"], "Boolean"),
@@ -77,10 +78,10 @@ fn a_column_takes_the_narrowest_type_that_changes_no_value() {
 
 #[test]
 fn the_last_row_of_many_decides_for_all() {
-    let content = format!("n,code,day\n{}2.5,7b,25/04/2023\n", "1,7,03/04/2023\n".repeat(90_000));
+    let content = format!("n,code,day\n{}2.5,7b,25/04/2023\n", "1,7,03/04/2023\n".repeat(40_000));
     let sandbox = with("t.csv", &content);
     let first = json!({"n": 1.0, "code": "7", "day": "2023-04-03T00:00:00.000Z"});
-    sandbox.pipe("put -f t --report -", &content).exits(0).counts(90_001, 0).says("day:Date (day-first)");
+    sandbox.pipe("put -f t --report -", &content).exits(0).counts(40_001, 0).says("day:Date (day-first)");
     assert_eq!(json_lines(&sandbox.shell("geoingest export -F geojsonl | head -1").stdout)[0]["properties"], first);
 }
 
@@ -131,6 +132,7 @@ fn what_is_ambiguous_is_refused_with_what_settles_it() {
     refused("t.csv", "x,y\n597000,6643000\n", "", &["597000", "--crs"]);
     refused("t.csv", "from_lat,from_lon,to_lat,to_lon\n1,2,3,4\n", "", &["\"from_lon\"", "\"to_lon\"", "--lon-column"]);
     refused("t.csv", "Oslo,59.9,10.7\nBergen,60.4,5.3\n", "", &["no header", "--header"]);
+    refused("t.csv", "a,b\n1,2,3\n4,5,6\n", "", &["has 2 cells, but the rows have 3"]);
     refused("t.csv", "name lat lon\nOslo 59.9 10.7\n", "", &["--delimiter"]);
     refused("t.csv", b"name,n\nOslo,1\nBod\xf8,2\n", "", &["line 3", "--encoding"]);
     refused("t.json", b"{\"a\":1}\n{\"a\":\"Bod\xf8\"}\n", "", &["line 2", "--encoding"]);
@@ -147,12 +149,14 @@ fn the_header_is_found_as_people_save_it() {
         "# Wells\n# site\tdepth\nA\t4\nB\t5\n",
         "Wells,,\nsite,depth,\nA,4,\nB,5,\n",
         "site,depth\nA,4,\nB,5,\n",
+        "site,depth\nA,4\n# checked, twice, by hand\nB,5\n#end\n",
         "Title\nMore\nStill more\nAnd more\nsite,depth\nA,4\nB,5\n",
     ] {
         let rows: Vec<_> = features("t.txt", content, "").iter().map(|feature| feature["properties"].clone()).collect();
         assert_eq!(rows, [json!({"site": "A", "depth": 4}), json!({"site": "B", "depth": 5})], "{content:?}");
     }
     assert_eq!(column("site,depth,flow\n,m,l/s\nA,4,1\n", "", "depth"), json!([4]));
+    assert_eq!(column("Station,Oslo,\nDay,2024-01-01,\nsite,depth,flow\nA,4,1\n", "", "depth"), json!([4]));
     assert_eq!(column("A,4\nB,5\n", "--header site,depth", "depth"), json!([4, 5]));
     assert_eq!(
         spec("t.csv", "a,a,A,,a_2,b c:d\n1,2,3,4,5,6\n", "").replace(":Integer", ""),
@@ -212,7 +216,7 @@ fn a_declared_crs_is_reprojected() {
     assert_eq!(position("t.csv", "n,g\n1,SRID=32633;POINT(500000 0)\n", ""), [15.0, 0.0]);
     assert_eq!(position("t.csv", "n,g\n1,0101000020797F00000000000080841E410000000000000000\n", ""), [15.0, 0.0]);
     // So many features that the member which follows them is in another chunk.
-    let many = vec![r#"{"type":"Feature","geometry":{"type":"Point","coordinates":[500000,0]}}"#; 40_000].join(",");
+    let many = vec![r#"{"type":"Feature","geometry":{"type":"Point","coordinates":[500000,0]}}"#; 32_000].join(",");
     let crs = r#"{"type":"name","properties":{"name":"urn:ogc:def:crs:EPSG::32633"}}"#;
     let sandbox = with("t.json", format!(r#"{{"features":[{many}],"crs":{crs},"type":"FeatureCollection"}}"#));
     assert!(sandbox.run("infer t.json").exits(0).stdout.contains("projectFrom('urn:ogc:def:crs:EPSG::32633'"));

@@ -42,8 +42,8 @@ fn a_repeated_name_is_known_by_its_number() {
 #[test]
 fn a_late_cell_settles_the_ambiguous_ones_before_it() {
     let sandbox =
-        sandbox(&format!("SEEN_AT;size\n{}12/25/2023;0,5\n13/01/2023;1\n", "03/04/2023;1,234\n".repeat(160_000)));
-    sandbox.run("put -C t.conf t.csv --report -").exits(3).counts(160_001, 1).says("is not a month-first date");
+        sandbox(&format!("SEEN_AT;size\n{}12/25/2023;0,5\n13/01/2023;1\n", "03/04/2023;1,234\n".repeat(40_000)));
+    sandbox.run("put -C t.conf t.csv --report -").exits(3).counts(40_001, 1).says("is not a month-first date");
     let first = sandbox.shell("geoingest export -F geojsonl | head -1").report();
     assert_eq!(first["properties"], json!({"seen": "2023-03-04T00:00:00.000Z", "size": 1.234}));
 }

@@ -75,16 +75,25 @@ impl<'a> Reading<'a> {
             is_wide && 2 * line.filled() > fullest
         };
         let mut place = self.lines.iter().position(|line| may_start(line) && !line.is_comment())?;
-        // A title may be padded to the table's width, or happen to hold its separator.
-        while let [line, next, rest @ ..] = &self.lines[place..]
+        // A title may happen to hold the separator.
+        while let [line, next, ..] = &self.lines[place..]
+            && line.cells.len() != self.width
+            && next.cells.len() == self.width
             && !next.has_values(scratch)
-            && ((line.cells.len() != self.width && next.cells.len() == self.width)
-                || (rest.first().is_some_and(|after| after.has_values(scratch))
-                    && next.filled() > line.filled()
-                    && line.cells.last() == Some(&"")))
         {
             place += 1;
         }
+        // A spreadsheet pads its titles to the width of the table.
+        let padded = self.lines[place..].iter().take_while(|line| line.cells.last() == Some(&"")).count();
+        let is_header = |below: &usize| match &self.lines[place..].split_at(*below) {
+            (titles, [header, first, ..]) => {
+                !header.has_values(scratch)
+                    && first.has_values(scratch)
+                    && titles.iter().all(|title| title.filled() < header.filled())
+            }
+            _ => false,
+        };
+        place += (1..=padded).find(is_header).unwrap_or(0);
         let comment = place.checked_sub(1).filter(|above| {
             self.lines[*above].is_comment()
                 && self.lines[*above].cells.len() == self.width
@@ -135,7 +144,16 @@ pub(super) fn find(sample: &str, layout: &Layout) -> Result<Found, String> {
     let place = best.start(&scratch).ok_or(no_header)?;
     let line = &best.lines[place];
     if best.is_data(place, &scratch) {
-        return Err(format!("{no_header}. Its first row is {}", quoted(line.text)));
+        let above = place.checked_sub(1).map(|above| &best.lines[above]).filter(|above| above.cells.len() > 1);
+        return Err(match above {
+            Some(above) => format!(
+                "the header {} has {} cells, but the rows have {}: name the columns with --header, and add --skip-lines",
+                quoted(above.text),
+                above.cells.len(),
+                line.cells.len()
+            ),
+            None => format!("{no_header}. Its first row is {}", quoted(line.text)),
+        });
     }
     let has_values_between_blanks =
         |line: &Line<'_>| line.text.split_whitespace().filter(|word| is_value(word, &scratch)).count() > 1;

@@ -127,7 +127,7 @@ impl Table {
         Some((Self { most: get("cells")?.parse().ok()?, ..table }, conventions))
     }
 
-    /// Shows each row that is not blank or the header again, until `visit` returns false.
+    /// Shows each row that is not blank, a comment or the header again, until `visit` returns false.
     #[inline]
     pub fn each_row(&self, decoded: &SectionText<'_>, first_line: u64, mut visit: impl FnMut(Row<'_>) -> bool) {
         let text = &*decoded.text;
@@ -149,10 +149,13 @@ impl Table {
             let span = start..split.end;
             let written = &text[span.clone()];
             let last_line = line + split.inner_line_breaks(text.as_bytes(), start);
+            let fits = (self.fewest..=self.most).contains(&width) && filled <= self.names.len();
+            let is_comment = self.fewest > 1
+                && written.starts_with('#')
+                && (width == 1 || (written.starts_with("# ") && (filled == 1 || !fits)));
             // Files that were joined each bring their header, perhaps with its byte order mark.
-            if (filled > 0 || split.fault.is_some()) && written.strip_prefix('\u{feff}').unwrap_or(written) != self.row
-            {
-                let fits = (self.fewest..=self.most).contains(&width) && filled <= self.names.len();
+            let is_header = written.strip_prefix('\u{feff}').unwrap_or(written) == self.row;
+            if (filled > 0 || split.fault.is_some()) && !is_comment && !is_header {
                 let sound = decoded.check(span.clone()).and_then(|()| check_quotes(split.fault));
                 let fault = sound.err().or_else(|| (!fits).then(|| self.misfit(width)));
                 if !visit(Row { span, line, last_line, cells: &cells, fault }) {

@@ -193,9 +193,9 @@ impl<'c> Draft<'c> {
     }
 }
 
-/// With `_` for each character that a spec string, or a reference to a field, cannot hold.
+/// With `_` for each character that a spec string cannot hold.
 fn attribute_name(column: &str) -> String {
-    let is_unusable = |c: char| matches!(c, '*' | ':' | ',' | '}') || c.is_whitespace() || c.is_control();
+    let is_unusable = |c: char| matches!(c, '*' | ':' | ',') || c.is_whitespace() || c.is_control();
     let name = column.trim().replace(is_unusable, "_");
     match name.strip_prefix(['|', ';']) {
         Some(rest) => format!("_{rest}"),

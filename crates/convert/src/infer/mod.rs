@@ -2,7 +2,7 @@
 //!
 //! An input's format surveys it in jobs that run on any thread, each giving the [`Findings`] of some records: a tree of
 //! `column`s with a `profile` of each one's values. An [`Inference`] merges them. Then `draft` names the columns, `kind`
-//! and `geometry` decide what they are, and `print` writes the converter.
+//! and `geometry` decide what they are, `print` writes the converter, and `summary` tells the user.
 //!
 //! # Adding a format
 //!
@@ -26,6 +26,7 @@ mod pairs;
 mod print;
 mod profile;
 mod request;
+mod summary;
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -198,6 +199,6 @@ impl Inference {
         let draft = draft::Draft::new(self, request, stored)?;
         let text = print::converter(&draft, type_name, self, request);
         let converter = Converter::of_inferred(&text, &request.to_string())?;
-        Ok(Inferred { converter, text, decisions: print::decisions(&draft, self) })
+        Ok(Inferred { converter, text, decisions: summary::decisions(&draft, self) })
     }
 }

@@ -1,12 +1,14 @@
-//! Writing a draft down, as a converter and as a few lines for the user.
+//! Writing a draft down as a converter file.
 
 use geoingest_core::user_data::VISIBILITY;
 use geoingest_core::{AttributeType, GeometryType, json};
 
 use super::draft::{Draft, Entry, Use};
 use super::geometry::Position;
+use super::summary::decisions;
 use super::{Inference, Request, Source};
-use crate::tolerant::{Conventions, DecimalMark};
+use crate::names::UniqueNames;
+use crate::tolerant::Conventions;
 
 /// A HOCON string.
 pub(crate) fn quote(text: &str) -> String {
@@ -15,39 +17,30 @@ pub(crate) fn quote(text: &str) -> String {
     String::from_utf8_lossy(&quoted).into_owned()
 }
 
-/// How an expression names a field.
-fn reference(name: &str) -> String {
-    let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if is_word { format!("${name}") } else { format!("${{{name}}}") }
-}
-
-fn projected(crs: Option<&str>, geometry: String) -> String {
-    match crs {
-        Some(crs) => format!("projectFrom('{}', {geometry})", crs.replace('\\', "\\\\").replace('\'', "\\'")),
-        None => geometry,
-    }
-}
-
 pub(super) fn converter(draft: &Draft<'_>, type_name: &str, inference: &Inference, request: &Request) -> String {
+    // What the first columns say is said once, and only a field that differs says it again.
+    let shared =
+        draft.entries.iter().map(|entry| entry.decision.conventions).fold(Conventions::default(), Conventions::or);
+    let mut fields = Fields { draft, inference, request, shared, names: draft.names.clone(), lines: Vec::new() };
+    fields.add_columns();
+
     let mut keys = inference.spelling.keys.clone();
     keys.extend(request.encoding.map(|encoding| format!("options.encoding = {}", quote(encoding.name()))));
     keys.extend(request.text.time_zone.as_deref().map(|zone| format!("options.time-zone = {}", quote(zone))));
-    keys.extend(shared_conventions(draft).keys().map(|key| format!("options.{key}")));
+    keys.extend(shared.keys().map(|key| format!("options.{key}")));
     keys.push("# A record with no position or no date is kept.\n  options.validators = []".into());
-    if let Some(entry) = draft.id.map(|place| &draft.entries[place]) {
-        let mut id = reference(&entry.name);
+    if let Some(place) = draft.id {
+        let (entry, mut id) = (&draft.entries[place], fields.reference(place, "feature_id"));
         if entry.purpose == Use::Attribute {
             id = format!("toString({id})");
         }
-        let profile = &entry.column.profile;
-        if profile.values < inference.findings.records {
+        if entry.column.wants_values() && entry.column.profile.values < inference.findings.records {
             id = format!("withDefault(emptyToNull({id}), uuid())");
         }
         keys.push(format!("id-field = {}", quote(&id)));
     }
     if let Some(place) = draft.visibility {
-        keys.push(format!("user-data.{VISIBILITY} = {}", quote(&reference(&draft.entries[place].name))));
+        keys.push(format!("user-data.{VISIBILITY} = {}", quote(&fields.reference(place, "label"))));
     }
 
     let comments: String = decisions(draft, inference).iter().take(4).flat_map(|line| ["# ", line, "\n"]).collect();
@@ -58,13 +51,8 @@ pub(super) fn converter(draft: &Draft<'_>, type_name: &str, inference: &Inferenc
          geomesa.converters.{name} {{\n  {}\n  fields = [\n    {}\n  ]\n}}\n",
         attributes(draft).join("\n  "),
         keys.join("\n  "),
-        fields(draft, inference, request).join("\n    ")
+        fields.lines.join("\n    ")
     )
-}
-
-/// What the first columns that have them say, so that only a field which differs need say it again.
-fn shared_conventions(draft: &Draft<'_>) -> Conventions {
-    draft.entries.iter().map(|entry| entry.decision.conventions).fold(Conventions::default(), Conventions::or)
 }
 
 fn attributes(draft: &Draft<'_>) -> Vec<String> {
@@ -90,79 +78,71 @@ fn attributes(draft: &Draft<'_>) -> Vec<String> {
     columns.chain(point).collect()
 }
 
-fn fields(draft: &Draft<'_>, inference: &Inference, request: &Request) -> Vec<String> {
-    let computed =
-        |name: &str, transform: &str| format!("{{ name = {}, transform = {} }}", quote(name), quote(transform));
-    let mut names = draft.names.clone();
-    let shared = shared_conventions(draft);
-    let mut fields = Vec::new();
-    for (place, entry) in draft.entries.iter().enumerate() {
+struct Fields<'a> {
+    draft: &'a Draft<'a>,
+    inference: &'a Inference,
+    request: &'a Request,
+    shared: Conventions,
+    names: UniqueNames,
+    lines: Vec<String>,
+}
+
+impl Fields<'_> {
+    fn add_columns(&mut self) {
+        let draft = self.draft;
+        for (place, entry) in draft.entries.iter().enumerate() {
+            if entry.crs.is_some() {
+                let unprojected = self.add_helper(place, "unprojected");
+                self.add_geometry(&entry.name, entry.crs.as_deref(), unprojected);
+            } else {
+                self.add_column(place, &entry.name);
+            }
+        }
+        if let Position::Pair { x, y, name, crs } = &draft.position {
+            let point = format!("point({}, {})", self.reference(*x, "x"), self.reference(*y, "y"));
+            self.add_geometry(name, crs.as_deref(), point);
+        }
+    }
+
+    fn add_column(&mut self, place: usize, name: &str) {
+        let entry = &self.draft.entries[place];
         let decision = entry.decision;
         // An input without the labels must not be loaded unlabelled.
-        let is_optional = entry.column.inputs < inference.inputs && draft.visibility != Some(place);
-        let source = Source { path: &entry.path, is_optional };
+        let is_optional = entry.column.inputs < self.inference.inputs && self.draft.visibility != Some(place);
         let target = if entry.is_coordinate { "Coordinate".into() } else { decision.kind.to_string() };
-        let mut keys = vec![(inference.spelling.field)(&source), format!("read-as = {}", quote(&target))];
-        keys.extend(decision.conventions.keys().filter(|key| !shared.keys().any(|shared| shared == *key)));
-        let format = request.text.date_format.as_deref().filter(|_| decision.uses_date_format);
+        let mut keys = vec![
+            format!("name = {}", quote(name)),
+            (self.inference.spelling.field)(&Source { path: &entry.path, is_optional }),
+            format!("read-as = {}", quote(&target)),
+        ];
+        keys.extend(decision.conventions.keys().filter(|key| !self.shared.keys().any(|shared| shared == *key)));
+        let format = self.request.text.date_format.as_deref().filter(|_| decision.uses_date_format);
         keys.extend(format.map(|format| format!("date-format = {}", quote(format))));
         keys.extend(
             entry.column.profile.shapes.srid.filter(|_| entry.is_geometry()).map(|srid| format!("srid = {srid}")),
         );
-
-        let unprojected = entry.crs.as_ref().map(|_| names.unique(&format!("{}_as_written", entry.name)));
-        fields.push(format!(
-            "{{ name = {}, {} }}",
-            quote(unprojected.as_ref().unwrap_or(&entry.name)),
-            keys.join(", ")
-        ));
-        fields
-            .extend(unprojected.map(|name| computed(&entry.name, &projected(entry.crs.as_deref(), reference(&name)))));
+        self.lines.push(format!("{{ {} }}", keys.join(", ")));
     }
-    if let Position::Pair { x, y, name, crs } = &draft.position {
-        let [x, y] = [x, y].map(|place| reference(&draft.entries[*place].name));
-        fields.push(computed(name, &projected(crs.as_deref(), format!("point({x}, {y})"))));
-    }
-    fields
-}
 
-/// The format, the geometry, the date and the id come first.
-pub(super) fn decisions(draft: &Draft<'_>, inference: &Inference) -> Vec<String> {
-    let name = |place: usize| draft.entries[place].name.as_str();
-    let from = |crs: &Option<String>| crs.as_ref().map(|crs| format!(", reprojected from {crs}")).unwrap_or_default();
-    let geometry = match &draft.position {
-        Position::None => "none, so this is a plain table; --lon-column and --lat-column name a position".into(),
-        Position::Column(place) => format!("{}{}", name(*place), from(&draft.entries[*place].crs)),
-        Position::Pair { x, y, name: own, crs } => {
-            format!("{own}, a point from {} and {}{}", name(*x), name(*y), from(crs))
+    fn add_geometry(&mut self, name: &str, crs: Option<&str>, mut transform: String) {
+        if let Some(crs) = crs {
+            transform = format!("projectFrom('{}', {transform})", crs.replace('\\', "\\\\").replace('\'', "\\'"));
         }
-    };
-    let attributes = || draft.entries.iter().filter(|entry| entry.purpose == Use::Attribute);
-    let mut lines = vec![
-        format!("Format: {}", inference.spelling.description),
-        format!("Geometry: {geometry}"),
-        format!("Date: {}", draft.date.map_or("none", name)),
-        format!("Id: {}", draft.id.map_or("generated", name)),
-        format!("Columns: {}", attributes().map(typed).collect::<Vec<_>>().join(", ")),
-    ];
-    lines.extend(draft.visibility.map(|place| format!("Visibility: {}", name(place))));
-    let is_unknown =
-        |entry: &&Entry<'_>| entry.given.is_none() && entry.column.declared.is_none() && !entry.is_coordinate;
-    let empty: Vec<_> =
-        attributes().filter(is_unknown).filter(|entry| entry.is_empty()).map(|entry| &*entry.name).collect();
-    if let Some(first) = empty.first() {
-        lines.push(format!("Empty, so taken as text: {}; --column-type {first}=Double sets a type", empty.join(", ")));
+        self.lines.push(format!("{{ name = {}, transform = {} }}", quote(name), quote(&transform)));
     }
-    // These lines become comments, and reach a terminal.
-    lines.iter().map(|line| line.replace(char::is_control, " ")).collect()
-}
 
-fn typed(Entry { name, decision, .. }: &Entry<'_>) -> String {
-    let note = match (decision.conventions.date_order, decision.conventions.decimal_mark) {
-        (Some(order), _) => format!(" ({})", order.name()),
-        (_, Some(DecimalMark::Comma)) if decision.kind.to_string().contains("Double") => " (decimal comma)".into(),
-        _ if decision.is_json => " (JSON)".into(),
-        _ => String::new(),
-    };
-    format!("{name}:{}{note}", decision.kind)
+    /// Reads the column into a field that is no attribute, and returns how an expression names that.
+    fn add_helper(&mut self, place: usize, name: &str) -> String {
+        let name = self.names.unique(name);
+        self.add_column(place, &name);
+        format!("${name}")
+    }
+
+    /// An expression cannot name a field such as `lat_(deg)`, so that column is read once more, as `alias`.
+    fn reference(&mut self, place: usize, alias: &str) -> String {
+        let name = &self.draft.entries[place].name;
+        let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if is_word { format!("${name}") } else { self.add_helper(place, alias) }
+    }
 }

@@ -134,6 +134,10 @@ impl Profile {
             return;
         }
         self.try_date_format(text, judge);
+        // First, since WKB in hex may be all digits.
+        if let Some(glimpse) = Glimpse::of_text(text, &judge.scratch) {
+            return self.shape(glimpse);
+        }
         let counts_numbers = self.is_coordinate || judge.counts_all_numbers;
         let is_open = self.seen & seen::TEXT == 0;
         if (counts_numbers || (is_open && !is_string && self.seen & seen::DATE == 0))
@@ -144,8 +148,6 @@ impl Profile {
             self.note(seen::DATE);
         } else if is_open && !is_string && ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text)) {
             self.note(seen::BOOLEAN);
-        } else if let Some(glimpse) = Glimpse::of_text(text, &judge.scratch) {
-            self.shape(glimpse);
         } else {
             self.note(seen::TEXT);
             if counts_numbers && let Some(degrees) = coordinate::degrees(text) {

@@ -82,9 +82,11 @@ fn digits(bytes: &[u8]) -> usize {
 }
 
 fn size_of_plain(plain: &str) -> Size {
+    if plain.len() > 1 && plain.starts_with('0') && !plain.contains('.') && !plain.starts_with("0e") {
+        return Size::Code;
+    }
     if !plain.contains(['.', 'e', 'I']) {
-        let has_leading_zero = plain.len() > 1 && plain.starts_with('0');
-        return plain.parse().ok().filter(|_| !has_leading_zero).map_or(Size::Code, Size::of_whole);
+        return plain.parse().map_or(Size::Code, Size::of_whole);
     }
     let is_held =
         !plain.contains('e') || coerce_scalar(Value::String(plain), ScalarType::Double, &Scratch::default()).is_ok();

@@ -7,4 +7,5 @@ mod delimited;
 mod fixed_width;
 mod json;
 mod run;
+mod tolerant;
 mod xml;
