@@ -17,6 +17,7 @@ mod sandbox;
 mod streaming;
 mod tolerance;
 mod values;
+mod xml;
 
 #[cfg(feature = "files")]
 mod file_store;

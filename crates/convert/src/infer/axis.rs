@@ -4,7 +4,7 @@ use crate::names::words;
 
 /// In the order in which they are preferred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Family {
+pub(crate) enum Family {
     Degrees,
     Grid,
     /// `east` and `north`, which may as well be the edges of a box or the parts of a wind.
@@ -13,7 +13,7 @@ pub(super) enum Family {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Axis {
+pub(crate) struct Axis {
     pub family: Family,
     pub is_x: bool,
     /// The words that tell this pair from another, such as `pickup`.

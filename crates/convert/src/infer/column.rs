@@ -19,6 +19,8 @@ pub(crate) enum Role {
     Geometry,
     /// A column that has no name in the input, and is left out if it has no values either.
     Unnamed,
+    /// The text of its parent, which may have other parts too. It has its parent's name and path.
+    Content,
     /// Part of the format's own structure.
     Ignored,
 }
@@ -32,6 +34,11 @@ pub(crate) struct Column {
     pub role: Role,
     /// The CRS of this column's geometries, as `projectFrom` takes it.
     pub crs: Option<String>,
+    /// Whether its children do not tell all that it holds.
+    pub is_opaque: bool,
+    /// Whether it occurred twice in one parent. Its profile is then that of a list's items.
+    pub(super) repeats: bool,
+    last_parent: Option<u64>,
     pub(super) declared: Option<AttributeType>,
     pub(super) profile: Profile,
     pub(super) children: Vec<Column>,
@@ -71,6 +78,22 @@ impl Column {
         child.holds_codes = names_a_code(key);
         self.children.push(child);
         self.children.len() - 1
+    }
+
+    /// The child for its own text.
+    #[inline]
+    pub fn content(&mut self) -> &mut Self {
+        let (is_coordinate, holds_codes) = (self.profile.is_coordinate, self.holds_codes);
+        let content = self.child("");
+        (content.role, content.profile.is_coordinate, content.holds_codes) =
+            (Role::Content, is_coordinate, holds_codes);
+        content
+    }
+
+    /// Notes one occurrence. `parent` is a number that tells one occurrence of its parent from another.
+    #[inline]
+    pub fn occurs_in(&mut self, parent: u64) {
+        self.repeats |= self.last_parent.replace(parent) == Some(parent);
     }
 
     /// In the order in which they were added.
@@ -133,6 +156,8 @@ impl Column {
             (one, other) => one.or(other),
         };
         self.inputs += other.inputs;
+        self.repeats |= other.repeats;
+        self.is_opaque |= other.is_opaque;
         self.profile.merge(other.profile);
         for child in other.children {
             self.child(&child.key).merge(child);

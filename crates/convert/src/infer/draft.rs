@@ -32,6 +32,8 @@ pub(super) struct Entry<'c> {
     pub given: Option<AttributeType>,
     pub is_coordinate: bool,
     pub is_json: bool,
+    /// Whether the column's values are the items of a list.
+    pub repeats: bool,
     /// The CRS of a geometry that must be reprojected.
     pub crs: Option<String>,
     pub decision: Decision,
@@ -46,7 +48,7 @@ impl Entry<'_> {
     pub fn is_free(&self) -> bool {
         let is_number =
             |kind| matches!(kind, ScalarType::Integer | ScalarType::Long | ScalarType::Float | ScalarType::Double);
-        self.given.is_none_or(|kind| matches!(kind, AttributeType::Scalar(kind) if is_number(kind)))
+        !self.repeats && self.given.is_none_or(|kind| matches!(kind, AttributeType::Scalar(kind) if is_number(kind)))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -103,26 +105,37 @@ impl<'c> Draft<'c> {
 
     fn flatten(&mut self, parent: &'c Column, path: &[&'c str], names: &[&'c str], meanings: &Meanings) {
         for column in &parent.children {
-            let path = [path, &[&column.key]].concat();
-            let is_transparent = column.name.as_deref() == Some("");
-            let own_name = (!is_transparent).then(|| column.name.as_deref().unwrap_or(&column.key));
+            let is_content = column.role == Role::Content;
+            let path = [path, (!is_content).then_some(&*column.key).as_slice()].concat();
+            let content = column.children.iter().find(|child| child.role == Role::Content);
+            let is_mixed = content.is_some() && column.profile.objects > 0;
+            let is_transparent = column.name.as_deref() == Some("") && !column.repeats && !is_mixed;
+            let own_name = column.name.as_deref().filter(|name| !name.is_empty()).unwrap_or(&column.key);
+            let own_name = (!is_transparent && !is_content).then_some(own_name);
             let names = [names, own_name.as_slice()].concat();
             let name = attribute_name(&names.join("_"));
             let is_whole = column.children.is_empty()
                 || column.is_map()
                 || column.profile.values > 0
+                || column.repeats
+                || column.is_opaque
+                || is_mixed
                 || column.role == Role::Geometry
                 || meanings.json_columns.iter().any(|json| loosely(json) == loosely(&name))
-                || self.stored.is_some_and(|stored| stored.index_of(&name).is_some() && column.declared.is_none());
+                || self.stored.is_some_and(|stored| {
+                    stored.index_of(&name).is_some() && column.declared.is_none() && content.is_none()
+                });
+            let only_text = content.filter(|_| is_whole && column.children.len() == 1 && !is_mixed);
             let entry = Entry {
-                column,
+                column: only_text.unwrap_or(column),
                 path,
                 names,
                 name,
                 purpose: Use::Attribute,
-                given: None,
+                given: (is_mixed && !column.repeats).then_some(TEXT),
                 is_coordinate: false,
-                is_json: false,
+                is_json: column.repeats && only_text.is_none() && !column.children.is_empty(),
+                repeats: column.repeats,
                 crs: None,
                 decision: Decision::of(TEXT),
             };
@@ -138,7 +151,9 @@ impl<'c> Draft<'c> {
     /// A column keeps its name if it can. Those that the format or flattening named give way.
     fn name_entries(&mut self) {
         let mut entries: Vec<_> = self.entries.iter_mut().collect();
-        entries.sort_by_key(|entry| (entry.column.role != Role::Data, entry.names != [&entry.name]));
+        entries.sort_by_key(|entry| {
+            (!matches!(entry.column.role, Role::Data | Role::Content), entry.names != [&entry.name])
+        });
         for entry in entries {
             entry.name = self.names.unique(&entry.name);
         }

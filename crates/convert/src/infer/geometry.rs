@@ -107,7 +107,7 @@ impl Draft<'_> {
                 profile.shapes.count > 0 && 2 * profile.shapes.count >= profile.values + profile.objects;
             if column.role == Role::Geometry
                 || column.declared.is_some_and(AttributeType::is_geometry)
-                || (asked.is_empty() && is_mostly_shapes && !entry.is_json)
+                || (asked.is_empty() && is_mostly_shapes && !entry.repeats && !entry.is_json)
             {
                 entry.given = Some(geometry_type(entry));
             }

@@ -59,15 +59,21 @@ impl<'r> Decider<'r> {
         let profile = &entry.column.profile;
         let given = if entry.is_coordinate { Some(AttributeType::Scalar(ScalarType::Double)) } else { entry.given };
         let is_all_json = profile.values + profile.objects > 0 && profile.seen & !(seen::LIST | seen::OBJECT) == 0;
+        let items = if entry.repeats { Some(profile) } else { profile.items.as_deref() };
         let decided = match given.or(entry.column.declared.filter(|_| !entry.is_json)) {
             Some(AttributeType::Scalar(kind)) if !entry.is_json => self.as_given(profile, kind),
-            Some(AttributeType::List(item)) if let Some(items) = &profile.items => {
+            Some(AttributeType::List(item)) if let Some(items) = items => {
                 self.as_given(items, item).map(|decision| Decision { kind: AttributeType::List(item), ..decision })
             }
             Some(kind) => Ok(Decision { is_json: entry.is_json, ..Decision::of(kind) }),
             None if entry.is_json => Ok(Decision { is_json: true, ..Decision::of(TEXT) }),
-            None => match &profile.items {
-                Some(items) if profile.seen == seen::LIST && profile.objects == 0 && is_plain(items) => {
+            None => match items {
+                Some(items) if entry.repeats && !is_plain(items) => {
+                    Ok(Decision::of(AttributeType::List(ScalarType::String)))
+                }
+                Some(items)
+                    if (entry.repeats || profile.seen == seen::LIST) && profile.objects == 0 && is_plain(items) =>
+                {
                     self.scalar(items).map(|decision| match decision.kind {
                         AttributeType::Scalar(item) => Decision { kind: AttributeType::List(item), ..decision },
                         _ => decision,

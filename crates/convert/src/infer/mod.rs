@@ -28,12 +28,14 @@ mod profile;
 mod request;
 mod summary;
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 use geoingest_core::{FeatureType, ReadError, did_you_mean};
 
+pub(crate) use self::axis::Axis;
 pub(crate) use self::column::{Column, Role};
 pub(crate) use self::print::quote;
 pub(crate) use self::profile::Judge;
@@ -42,7 +44,7 @@ use crate::text::{Window, scannable};
 use crate::{Converter, Input, LoadError, ReadOptions, delimited, json};
 
 /// Delimited text comes last, since nearly any text passes for it.
-const INPUT_FORMATS: &[&InputFormat] = &[&json::INPUT_FORMAT, &delimited::INPUT_FORMAT];
+const INPUT_FORMATS: &[&InputFormat] = &[&json::INPUT_FORMAT, &crate::xml::INPUT_FORMAT, &delimited::INPUT_FORMAT];
 
 pub(crate) struct InputFormat {
     /// What `--input-format` calls it, which are also its extensions.
@@ -84,6 +86,10 @@ pub(crate) struct Source<'a> {
     pub path: &'a [&'a str],
     /// Whether some of the inputs lack the column.
     pub is_optional: bool,
+    /// Whether a record may have several of it.
+    pub repeats: bool,
+    /// Whether it has parts, which are kept together.
+    pub is_nested: bool,
 }
 
 /// What some records hold.
@@ -94,6 +100,8 @@ pub struct Findings {
     pub(crate) records: u64,
     /// The CRS that the input declares, as `projectFrom` takes it.
     pub(crate) crs: Option<String>,
+    /// What the input holds besides its records, for the user.
+    pub(crate) left_out: BTreeSet<String>,
 }
 
 impl Findings {
@@ -101,6 +109,7 @@ impl Findings {
         self.columns.merge(other.columns);
         self.records += other.records;
         self.crs = self.crs.take().or(other.crs);
+        self.left_out.extend(other.left_out);
     }
 }
 

@@ -109,10 +109,16 @@ impl Fields<'_> {
         let decision = entry.decision;
         // An input without the labels must not be loaded unlabelled.
         let is_optional = entry.column.inputs < self.inference.inputs && self.draft.visibility != Some(place);
+        let is_nested = !entry.column.children.is_empty() || entry.column.is_opaque;
         let target = if entry.is_coordinate { "Coordinate".into() } else { decision.kind.to_string() };
         let mut keys = vec![
             format!("name = {}", quote(name)),
-            (self.inference.spelling.field)(&Source { path: &entry.path, is_optional }),
+            (self.inference.spelling.field)(&Source {
+                path: &entry.path,
+                is_optional,
+                repeats: entry.repeats,
+                is_nested,
+            }),
             format!("read-as = {}", quote(&target)),
         ];
         keys.extend(decision.conventions.keys().filter(|key| !self.shared.keys().any(|shared| shared == *key)));

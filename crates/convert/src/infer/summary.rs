@@ -25,6 +25,10 @@ pub(super) fn decisions(draft: &Draft<'_>, inference: &Inference) -> Vec<String>
         format!("Columns: {}", attributes().map(typed).collect::<Vec<_>>().join(", ")),
     ];
     lines.extend(draft.visibility.map(|place| format!("Visibility: {}", name(place))));
+    let left_out: Vec<_> = inference.findings.left_out.iter().map(String::as_str).collect();
+    lines.extend(
+        (!left_out.is_empty()).then(|| format!("Not loaded, since outside the records: {}", left_out.join(", "))),
+    );
     let is_unknown =
         |entry: &&Entry<'_>| entry.given.is_none() && entry.column.declared.is_none() && !entry.is_coordinate;
     let empty: Vec<_> =

@@ -84,11 +84,7 @@ fn findings(piece: &Piece, features: &FeaturePath, request: &Request) -> Result<
     let decoded = SectionText::new(section, &piece.bytes);
     let text = &*decoded.text;
     if let Err(fault) = decoded.check(0..text.len()) {
-        let ends = memchr::memchr_iter(b'\n', text.as_bytes());
-        let start = ends
-            .scan(0, |start, end| Some(std::mem::replace(start, end)..end))
-            .take_while(|line| decoded.check(line.clone()).is_ok());
-        let sound = start.last().map_or(0, |line| line.end + 1);
+        let sound = decoded.first_faulty_line();
         return Err(ReadError::at_line(section.line + count_line_breaks(&piece.bytes[..sound]), fault));
     }
     let walk = |checks_first| {

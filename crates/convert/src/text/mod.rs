@@ -64,6 +64,13 @@ impl<'a> SectionText<'a> {
         Self { text, bytes, transcoded, has_faults }
     }
 
+    /// Where the first line that did not decode starts.
+    pub fn first_faulty_line(&self) -> usize {
+        let ends = memchr::memchr_iter(b'\n', self.bytes);
+        let lines = ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end));
+        lines.take_while(|line| self.check(line.clone()).is_ok()).last().map_or(0, |line| line.end + 1)
+    }
+
     #[inline]
     pub fn check(&self, span: Range<usize>) -> Result<(), RowError> {
         let decoded = |text: &str| {

@@ -8,6 +8,7 @@ use geoingest_transform::{Expression, ExpressionKind};
 use geoingest_xml::{PathError, Route, XPath};
 
 use super::layout::Layout;
+use super::source::{Source, Take};
 use super::{LineMode, Xml};
 use crate::LoadError;
 use crate::format::RecordFormat;
@@ -30,19 +31,26 @@ pub(super) fn build(planner: &mut Planner<'_, '_>) -> Result<Arc<dyn RecordForma
     let features = converter.get("feature-path").map(select).transpose()?;
     // A field that nothing needs is never run, but a fault in it is still a fault.
     definition.fields.iter().filter_map(|field| field.node.get("path")).try_for_each(|path| parse(path).map(drop))?;
-    let (mut paths, mut routes) = (Vec::new(), BTreeSet::new());
+    let (mut sources, mut routes) = (Vec::new(), BTreeSet::new());
     let plan = planner.compile(|field, _| {
         let Some(path) = field.node.get("path") else { return Ok(None) };
         // Its own `$0` is text, but another field may hand it a node.
         field.transform.iter().for_each(|written| note_routes(&written.expression, &mut routes));
-        paths.push(parse(path)?);
-        Ok(Some(paths.len() - 1))
+        let is_set = |key| field.node.get(key).map_or(Ok(false), Node::boolean);
+        let (repeats, nested) = (is_set("repeats")?, is_set("nested")?);
+        let is_read = field.node.get("read-as").is_some() && field.transform.is_none() && select(path).is_ok();
+        sources.push(if repeats || nested || is_read {
+            Source { path: select(path)?, take: Take::Data { repeats, nested } }
+        } else {
+            Source { path: parse(path)?, take: Take::StringValue }
+        });
+        Ok(Some(sources.len() - 1))
     })?;
-    routes.extend(paths.iter().flat_map(XPath::routes_from_record));
+    routes.extend(sources.iter().flat_map(|source| source.path.routes_from_record()));
     plan.on_record.iter().for_each(|expression| note_routes(expression, &mut routes));
 
     let layout = Arc::new(Layout::new(features.as_ref(), &routes));
-    Ok(Arc::new(Xml { plan, paths, features, layout, line_mode: LineMode::of_converter(converter)? }))
+    Ok(Arc::new(Xml { plan, sources, features, layout, line_mode: LineMode::of_converter(converter)? }))
 }
 
 fn located(node: &Node, error: PathError) -> LoadError {

@@ -1,5 +1,6 @@
 //! Cutting a stream of XML into pieces.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,15 +10,16 @@ use geoingest_core::{ReadError, limits};
 use geoingest_xml::lex::{self, Markup};
 
 use super::boundary::{Boundaries, End};
-use super::envelope::Envelope;
-use super::header::Header;
+use super::envelope::{Element, Envelope};
 use super::layout::Layout;
 use super::run::Run;
-use crate::format::{Piece, Section};
+use super::sections::{LONGEST_GAP, Sections};
+use crate::format::Piece;
 use crate::text::{Window, count_line_breaks};
 
 /// How far back a record that has lost its start tag is looked for.
 const LOOK_BACK: usize = 64 << 10;
+const MOST_PASSED_OVER: usize = 20;
 
 pub(super) struct Cutter {
     layout: Arc<Layout>,
@@ -33,16 +35,16 @@ pub(super) struct Cutter {
     run: Run,
     /// The depth of the run's parent.
     run_depth: usize,
-    piece: Piece,
-    /// The length of the headers: those of the piece, and all so far.
-    piece_headers: usize,
-    all_headers: u64,
+    sections: Sections,
+    /// If asked for, some names of the elements that are neither records nor kept, nor around them.
+    pub passed_over: Option<BTreeSet<String>>,
 }
 
 impl Cutter {
     pub fn new(layout: Arc<Layout>, window: Window) -> Self {
         Self {
             envelope: Envelope::new(Arc::clone(&layout)),
+            sections: Sections::new(layout.needs.join(" "), window.transcoded),
             layout,
             window,
             passed: 0,
@@ -52,14 +54,12 @@ impl Cutter {
             boundaries: Boundaries::default(),
             run: Run::default(),
             run_depth: 0,
-            piece: Piece::default(),
-            piece_headers: 0,
-            all_headers: 0,
+            passed_over: None,
         }
     }
 
     pub fn next_piece(&mut self) -> Result<Option<Piece>, ReadError> {
-        while self.piece.bytes.len() + self.piece_headers < self.window.chunk_bytes {
+        while self.sections.weight() < self.window.chunk_bytes {
             if let Some(run) = self.envelope.release()? {
                 self.add_section(run)?;
             } else if !self.step()? {
@@ -69,15 +69,17 @@ impl Cutter {
                 if self.window.live {
                     self.end_run()?;
                 }
-                if self.window.at_end || (self.window.live && !self.piece.sections.is_empty()) {
+                if self.window.at_end || (self.window.live && self.sections.weight() > 0) {
                     break;
                 }
                 self.read_more()?;
             }
         }
-        self.piece_headers = 0;
-        let piece = Some(std::mem::take(&mut self.piece)).filter(|piece| !piece.sections.is_empty());
-        Ok(piece.or_else(|| self.window.last_piece()))
+        Ok(self.sections.take().or_else(|| {
+            self.line_at(self.at);
+            (self.at, self.counted) = (0, 0);
+            self.window.last_piece()
+        }))
     }
 
     fn read_more(&mut self) -> Result<(), ReadError> {
@@ -128,7 +130,15 @@ impl Cutter {
             Markup::Start | Markup::Empty if depth >= limits::NESTING => {
                 return Err(self.fault(format_args!("the limit on nesting is {}", limits::NESTING)));
             }
-            Markup::Start | Markup::Empty => self.envelope.start(markup, self.passed + self.at as u64),
+            Markup::Start | Markup::Empty => {
+                if let Some(names) = self.passed_over.as_mut().filter(|names| names.len() < MOST_PASSED_OVER)
+                    && self.layout.leaves_way(self.envelope.open.iter().map(Element::name), name)
+                    && !self.envelope.wanted(name).itself
+                {
+                    names.insert(format!("<{}>", String::from_utf8_lossy(name)));
+                }
+                self.envelope.start(markup, self.passed + self.at as u64);
+            }
             Markup::End if self.envelope.open.last().is_none_or(|open| open.name() != lex::name(&markup[2..])) => {
                 return self.stray_end_tag(length).map(|()| true);
             }
@@ -167,7 +177,7 @@ impl Cutter {
             Some(End::Closed(length)) => self.add_unit(self.at..self.at + length)?,
             Some(End::Unclosed(length)) => {
                 let span = self.at..self.at + bytes[..length].trim_ascii_end().len();
-                if !parent.is_some_and(super::envelope::Element::keeps_anything) {
+                if !parent.is_some_and(Element::keeps_anything) {
                     self.check_nothing_is_lost(span.start + 1..span.end)?;
                 }
                 self.add_broken_unit(span)?;
@@ -214,16 +224,15 @@ impl Cutter {
         Ok(())
     }
 
-    /// It gets a section to itself, where its end needs no finding.
     fn add_broken_unit(&mut self, span: Range<usize>) -> Result<(), ReadError> {
         self.end_run()?;
+        self.run.is_broken = true;
         self.add_unit(span)?;
         self.end_run()
     }
 
     #[inline]
     fn add_unit(&mut self, span: Range<usize>) -> Result<(), ReadError> {
-        const LONGEST_GAP: usize = 4 << 10;
         let gap = self.last_end.map(|end| end..span.start).filter(|gap| gap.len() < LONGEST_GAP);
         if let Some(gap) = gap.filter(|_| self.run.units > 0 && self.run_depth == self.envelope.open.len()) {
             // Only the line breaks stay, so that lines can still be counted.
@@ -243,51 +252,22 @@ impl Cutter {
     }
 
     fn end_run(&mut self) -> Result<(), ReadError> {
+        if self.run.units == 0 {
+            return Ok(());
+        }
         // No path can tell where units lie among their parent's kept children, so they go last.
         let run = Run { between: [usize::MAX; 2], ..std::mem::take(&mut self.run) };
-        if run.units > 0
-            && let Some(run) = self.envelope.enclose(run, self.run_depth)?
-        {
+        if let Some(run) = self.envelope.enclose(run, self.run_depth)? {
             self.add_section(run)?;
         }
         Ok(())
     }
 
-    fn add_section(&mut self, Run { mut line, units, mut bytes, before, after, .. }: Run) -> Result<(), ReadError> {
-        const FREE_HEADERS: u64 = 1 << 30;
-        let header = if after.is_empty() {
+    fn add_section(&mut self, run: Run) -> Result<(), ReadError> {
+        if run.after.is_empty() {
             // The unit is the root element.
-            line -= count_line_breaks(&before);
-            bytes.splice(..0, before);
             self.envelope.doctype.clear();
-            None
-        } else {
-            let decoded = |bytes| {
-                str::from_utf8(bytes).ok().filter(|text| !(self.window.transcoded && text.contains('\u{fffd}')))
-            };
-            let (before, after) = decoded(&before).zip(decoded(&after)).ok_or_else(|| {
-                ReadError::at_line(
-                    line,
-                    "the text around this record does not decode: name its encoding with --encoding",
-                )
-            })?;
-            self.piece_headers += before.len() + after.len();
-            self.all_headers += (before.len() + after.len()) as u64;
-            Some(Header { before, after, kept: &self.layout.needs.join(" ") }.written_around(""))
-        };
-        if self.all_headers > FREE_HEADERS + limits::XML_EXPANSION as u64 * self.passed {
-            let most = limits::XML_EXPANSION;
-            let reason = format_args!("the limit on what the paths read outside the records is {most} times the input");
-            return Err(ReadError::at_line(line, reason));
         }
-        let span = self.piece.bytes.len()..self.piece.bytes.len() + bytes.len();
-        if span.start == 0 {
-            self.piece.bytes = bytes;
-        } else {
-            self.piece.bytes.append(&mut bytes);
-        }
-        self.piece.sections.push(Section { span, line, header, transcoded: self.window.transcoded });
-        self.piece.records += units;
-        Ok(())
+        self.sections.add(run, self.passed)
     }
 }

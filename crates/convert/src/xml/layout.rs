@@ -76,6 +76,12 @@ impl Layout {
         self.unit_steps == 0 || leads_to(&self.records[..self.unit_steps], above, name)
     }
 
+    /// Whether an element turns off the way to the records, which has no step at any depth.
+    pub fn leaves_way<'n>(&self, above: impl ExactSizeIterator<Item = &'n [u8]>, name: &[u8]) -> bool {
+        self.records.get(above.len()).is_some_and(|step| !step.names.admits(name))
+            && above.zip(&self.records).all(|(name, step)| step.names.admits(name))
+    }
+
     /// `path` names the element, last, and those above it.
     pub fn wanted<'n>(&self, path: &(impl DoubleEndedIterator<Item = &'n [u8]> + ExactSizeIterator + Clone)) -> Wanted {
         let (mut wanted, depth) = (Wanted::default(), path.len());

@@ -11,8 +11,12 @@ mod cut;
 mod envelope;
 mod header;
 mod layout;
+mod outline;
 mod records;
 mod run;
+mod sections;
+mod source;
+mod survey;
 mod tree;
 
 use std::collections::BTreeSet;
@@ -26,6 +30,8 @@ use geoingest_xml::{Route, XPath, lex};
 
 use self::cut::Cutter;
 use self::layout::Layout;
+use self::source::Source;
+pub(crate) use self::survey::INPUT_FORMAT;
 pub(crate) use self::tree::Fault;
 use crate::format::{FormatKind, Pieces, RecordFormat, Section};
 use crate::plan::Plan;
@@ -36,15 +42,14 @@ use crate::{Input, LoadError};
 
 pub(crate) const KIND: FormatKind = FormatKind {
     keys: &["feature-path", "xml-namespaces", "xsd", "xpath-factory"],
-    field_keys: &["path"],
+    field_keys: &["path", "repeats", "nested"],
     option_keys: &[],
     build: build::build,
 };
 
 struct Xml {
     plan: Plan,
-    /// Each field's path, by source.
-    paths: Vec<XPath>,
+    sources: Vec<Source>,
     features: Option<XPath>,
     layout: Arc<Layout>,
     line_mode: LineMode,
@@ -68,13 +73,8 @@ impl LineMode {
         self.cut(input, Arc::new(Layout::new(None, &BTreeSet::from([Route::EVERYTHING]))))
     }
 
-    fn cut(self, mut input: Input, layout: Arc<Layout>) -> Result<Pieces, ReadError> {
-        if input.options.encoding.is_none() {
-            let start = first_tag(&mut input.bytes)?;
-            input.options.encoding = declared_encoding(&start)?;
-            input.bytes = Box::new(io::Cursor::new(start).chain(input.bytes));
-        }
-        let window = Window::open(input)?;
+    fn cut(self, input: Input, layout: Arc<Layout>) -> Result<Pieces, ReadError> {
+        let window = open(input)?;
         if self == Self::Single {
             return Ok(text::cut_lines(window));
         }
@@ -88,6 +88,15 @@ impl LineMode {
         let whole = (self == Self::Multi).then_some((0..text.len(), line));
         lines.chain(whole).filter(|(span, _)| !text[span.clone()].trim_ascii().is_empty())
     }
+}
+
+fn open(mut input: Input) -> Result<Window, ReadError> {
+    if input.options.encoding.is_none() {
+        let start = first_tag(&mut input.bytes)?;
+        input.options.encoding = declared_encoding(&start)?;
+        input.bytes = Box::new(io::Cursor::new(start).chain(input.bytes));
+    }
+    Window::open(input)
 }
 
 /// Reads no further, so that a live input is not kept waiting.

@@ -5,10 +5,9 @@ use std::ops::Range;
 use bumpalo::Bump;
 use geoingest_core::xml::{Tree, XmlNode};
 use geoingest_core::{Place, ReadError, RowError, Scratch, Value};
-use geoingest_xml::Builder;
 
 use super::header::{Header, parse_placed, write_placed};
-use super::tree::{Broken, Fault, Grower, Unit};
+use super::tree::{self, Broken, Fault, Unit};
 use super::{LineMode, Xml};
 use crate::format::Section;
 use crate::plan::Record;
@@ -54,17 +53,6 @@ impl Xml {
         let only_root = || &*arena.alloc_slice_copy(&[root.index]);
         Selected { root, records: self.features.as_ref().map_or_else(only_root, |path| path.select(root, arena)) }
     }
-
-    fn document<'a>(
-        &'a self,
-        decoded: &'a SectionText<'a>,
-        span: Range<usize>,
-        arena: &'a Bump,
-    ) -> Result<(Tree<'a>, Broken), Fault> {
-        let mut grower = Grower { builder: Builder::new(arena, span.len()), decoded, layout: &self.layout };
-        let broken = grower.document(span)?;
-        Ok((grower.builder.finish()?, broken))
-    }
 }
 
 impl Reader<'_, '_, '_> {
@@ -73,7 +61,7 @@ impl Reader<'_, '_, '_> {
         let mut arena = Bump::new();
         for (span, line) in converter.line_mode.documents(&decoded.text, first_line) {
             arena.reset();
-            match converter.document(decoded, span.clone(), &arena) {
+            match tree::of_document(&converter.layout, decoded, span.clone(), &arena) {
                 Ok((tree, broken)) => {
                     let selected = converter.select(&tree, &arena);
                     self.unit(span, selected.root.index, &selected, broken, Header::NONE);
@@ -86,20 +74,8 @@ impl Reader<'_, '_, '_> {
 
     fn units(&mut self, header: Header<'_>, first_line: u64) -> Result<(), ReadError> {
         let Self { converter, decoded, .. } = *self;
-        let around = |error| ReadError::at_line(first_line, format_args!("in the XML around this record, {error}"));
-        let (text, arena) = (decoded.text.as_bytes(), Bump::new());
-        let builder = Builder::new(&arena, header.before.len() + text.len() + header.after.len());
-        let mut grower = Grower { builder, decoded, layout: &converter.layout };
-        grower.builder.markup(header.before, 0..header.before.len()).map_err(around)?;
-        let (mut units, mut end) = (Vec::new(), 0);
-        while let Some(blanks) = text[end..].iter().position(|byte| !byte.is_ascii_whitespace()) {
-            let unit = grower.unit(end + blanks);
-            end = unit.span.end;
-            units.push(unit);
-        }
-        grower.builder.markup(header.after, 0..header.after.len()).map_err(around)?;
-        let tree = grower.builder.finish().map_err(around)?;
-
+        let arena = Bump::new();
+        let (tree, units) = tree::of_units(&converter.layout, header, decoded, first_line, &arena)?;
         let Selected { root, mut records } = converter.select(&tree, &arena);
         for Unit { span, nodes, outcome } in units {
             let [start, end] =
@@ -156,7 +132,7 @@ impl Reader<'_, '_, '_> {
             let section = Section { span: 0..document.len(), line, header: None, transcoded: false };
             let (decoded, arena) = (SectionText::new(&section, document.as_bytes()), Bump::new());
             let converter = self.converter;
-            let (tree, broken) = converter.document(&decoded, section.span, &arena)?;
+            let (tree, broken) = tree::of_document(&converter.layout, &decoded, section.span, &arena)?;
             if let Some((_, error)) = broken.into_iter().find(|(broken, _)| broken.start == span.start) {
                 return Err(error.into());
             }
@@ -170,14 +146,14 @@ impl Reader<'_, '_, '_> {
 
     #[inline]
     fn record(&mut self, place: Place, index: u32, root: XmlNode<'_>) {
-        let Xml { plan, paths, features, line_mode, .. } = self.converter;
+        let Xml { plan, sources, features, line_mode, .. } = self.converter;
         self.scratch.reset();
         let (node, scratch) = (XmlNode { index, ..root }, &self.scratch);
         let slots = &[Value::Xml(node), if features.is_some() { Value::Xml(root) } else { Value::Null }];
         // GeoMesa counts documents, and ids may depend on that.
         let line = if *line_mode == LineMode::Single { place.line } else { 1 };
         let record = Record { slots, line, variables: self.rows.variables, scratch };
-        let outcome = plan.run(&record, |source| Ok(Value::String(paths[source].string(node, &scratch.arena))));
+        let outcome = plan.run(&record, |source| sources[source].read(node, scratch));
         self.rows.add(place, outcome, scratch);
     }
 }

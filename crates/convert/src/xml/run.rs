@@ -8,6 +8,8 @@ use tempfile::SpooledTempFile;
 pub(super) struct Run {
     pub line: u64,
     pub units: usize,
+    /// Whether it is one unit that lacks a tag. That gets a section to itself, where its end needs no finding.
+    pub is_broken: bool,
     pub bytes: Vec<u8>,
     /// The envelope, as far out as it has been put together.
     pub before: Vec<u8>,
@@ -32,10 +34,11 @@ impl Default for Queue {
 }
 
 impl Queue {
-    pub fn push(&mut self, Run { line, units, bytes, before, after, between }: &Run) -> io::Result<()> {
+    pub fn push(&mut self, Run { line, units, is_broken, bytes, before, after, between }: &Run) -> io::Result<()> {
         self.runs += 1;
         self.file.write_all(&line.to_ne_bytes())?;
-        for number in [*units, between[0], between[1], bytes.len(), before.len(), after.len()] {
+        for number in [*units, usize::from(*is_broken), between[0], between[1], bytes.len(), before.len(), after.len()]
+        {
             self.file.write_all(&number.to_ne_bytes())?;
         }
         [bytes, before, after].iter().try_for_each(|part| self.file.write_all(part))
@@ -50,12 +53,20 @@ impl Queue {
 }
 
 fn read_run(file: &mut impl Read) -> io::Result<Run> {
-    let (mut line, mut numbers) = ([0; 8], [[0; size_of::<usize>()]; 6]);
+    let (mut line, mut numbers) = ([0; 8], [[0; size_of::<usize>()]; 7]);
     file.read_exact(&mut line)?;
     file.read_exact(numbers.as_flattened_mut())?;
-    let [units, earlier, not_later, lengths @ ..] = numbers.map(usize::from_ne_bytes);
+    let [units, is_broken, earlier, not_later, lengths @ ..] = numbers.map(usize::from_ne_bytes);
     let mut parts = lengths.map(|length| vec![0; length]);
     parts.iter_mut().try_for_each(|part| file.read_exact(part))?;
     let [bytes, before, after] = parts;
-    Ok(Run { line: u64::from_ne_bytes(line), units, bytes, before, after, between: [earlier, not_later] })
+    Ok(Run {
+        line: u64::from_ne_bytes(line),
+        units,
+        is_broken: is_broken > 0,
+        bytes,
+        before,
+        after,
+        between: [earlier, not_later],
+    })
 }

@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
+use bumpalo::Bump;
+use geoingest_core::xml::Tree;
 use geoingest_core::{ReadError, RowError};
 use geoingest_xml::{Builder, PatternStep, XmlError, lex};
 
 use super::boundary::{Boundaries, End};
+use super::header::Header;
 use super::layout::{Layout, leads_to};
 use crate::text::SectionText;
 
@@ -48,22 +51,53 @@ pub(super) struct Unit {
     pub outcome: Result<Broken, Fault>,
 }
 
-pub(super) struct Grower<'a> {
-    pub builder: Builder<'a>,
-    pub decoded: &'a SectionText<'a>,
-    pub layout: &'a Layout,
+/// The tree of the document at `span`.
+pub(super) fn of_document<'a>(
+    layout: &'a Layout,
+    decoded: &'a SectionText<'a>,
+    span: Range<usize>,
+    arena: &'a Bump,
+) -> Result<(Tree<'a>, Broken), Fault> {
+    let mut grower = Grower { builder: Builder::new(arena, span.len()), decoded, layout };
+    let first = grower.builder.next_index();
+    let broken =
+        grower.markup(span.clone()).map(|()| Broken::new()).or_else(|fault| grower.salvage(span, first, fault))?;
+    Ok((grower.builder.finish()?, broken))
+}
+
+/// The tree of a run of units, which starts on `line`, inside their header.
+pub(super) fn of_units<'a>(
+    layout: &'a Layout,
+    header: Header<'a>,
+    decoded: &'a SectionText<'a>,
+    line: u64,
+    arena: &'a Bump,
+) -> Result<(Tree<'a>, Vec<Unit>), ReadError> {
+    let around = |error| ReadError::at_line(line, format_args!("in the XML around this record, {error}"));
+    let text = decoded.text.as_bytes();
+    let builder = Builder::new(arena, header.before.len() + text.len() + header.after.len());
+    let mut grower = Grower { builder, decoded, layout };
+    grower.builder.markup(header.before, 0..header.before.len()).map_err(around)?;
+    let (mut units, mut end) = (Vec::new(), 0);
+    while let Some(blanks) = text[end..].iter().position(|byte| !byte.is_ascii_whitespace()) {
+        let unit = grower.unit(end + blanks);
+        end = unit.span.end;
+        units.push(unit);
+    }
+    grower.builder.markup(header.after, 0..header.after.len()).map_err(around)?;
+    Ok((grower.builder.finish().map_err(around)?, units))
+}
+
+struct Grower<'a> {
+    builder: Builder<'a>,
+    decoded: &'a SectionText<'a>,
+    layout: &'a Layout,
 }
 
 impl Grower<'_> {
-    /// Adds a document.
-    pub fn document(&mut self, span: Range<usize>) -> Result<Broken, Fault> {
-        let first = self.builder.next_index();
-        self.markup(span.clone()).map(|()| Broken::new()).or_else(|fault| self.salvage(span, first, fault))
-    }
-
     /// Adds the unit that starts at `start`.
     #[inline]
-    pub fn unit(&mut self, start: usize) -> Unit {
+    fn unit(&mut self, start: usize) -> Unit {
         let (text, first) = (&*self.decoded.text, self.builder.next_index());
         let name = text[start..].strip_prefix('<').map(|tag| lex::name(tag.as_bytes())).unwrap_or_default();
         let (end, outcome) = if name.is_empty() || !self.layout.may_name_unit(name) {

@@ -8,6 +8,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Mutex;
 
+use bumpalo::Bump;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Document,
@@ -79,6 +81,22 @@ impl<'a> XmlNode<'a> {
     #[inline]
     pub fn node(self) -> &'a Node<'a> {
         &self.tree.nodes[self.index as usize]
+    }
+
+    /// Its value or, for an element, all the text inside it.
+    #[inline]
+    pub fn text(self, arena: &'a Bump) -> &'a str {
+        let node = self.node();
+        if !matches!(node.kind, Kind::Element | Kind::Document) {
+            return node.value;
+        }
+        let inside = &self.tree.nodes[self.index as usize..node.end as usize];
+        let mut texts = inside.iter().filter(|node| node.kind == Kind::Text).map(|node| node.value);
+        let first = texts.next().unwrap_or_default();
+        let Some(second) = texts.next() else { return first };
+        let mut joined = bumpalo::collections::String::new_in(arena);
+        joined.extend([first, second].into_iter().chain(texts));
+        joined.into_bump_str()
     }
 
     /// Its attributes and declarations, and then its children.

@@ -4,7 +4,7 @@ use std::sync::PoisonError;
 
 use bumpalo::Bump;
 use bumpalo::collections::{String, Vec};
-use geoingest_core::xml::{Kind, Node, Tree};
+use geoingest_core::xml::{Node, Tree, XmlNode};
 
 use super::function::Function;
 use super::syntax::{Expr, Operator, Path, Start, Step, Type};
@@ -96,19 +96,9 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// A node's string value.
     #[inline]
     pub fn text_in(self, index: u32) -> &'a str {
-        let node = self.node(index);
-        if !matches!(node.kind, Kind::Element | Kind::Document) {
-            return node.value;
-        }
-        let inside = &self.tree.nodes[index as usize..node.end as usize];
-        let mut texts = inside.iter().filter(|node| node.kind == Kind::Text).map(|node| node.value);
-        match (texts.next(), texts.next()) {
-            (Some(first), Some(second)) => self.joined([first, second].into_iter().chain(texts)),
-            (only, _) => only.unwrap_or_default(),
-        }
+        XmlNode { tree: self.tree, index }.text(self.arena)
     }
 
     pub fn joined<'t>(self, parts: impl Iterator<Item = &'t str>) -> &'a str {

@@ -38,19 +38,25 @@ impl XPath {
         Ok(Self(share::shared(Expr::Call(Function::String, vec![parse::parse(text, namespaces)?]))))
     }
 
-    /// A path for [`Self::select`].
+    /// A path for [`Self::first`] and [`Self::select`].
     pub fn parse_selection(text: &str, namespaces: Namespaces<'_>) -> Result<Self, PathError> {
         let expr = parse::parse(text, namespaces)?;
         if expr.result() != Type::Nodes {
             return Err(PathError { span: 0..text.len(), message: "this path must select nodes".into() });
         }
-        Ok(Self(share::share_within(expr)))
+        Ok(Self(share::shared(expr)))
     }
 
     /// The text of the first match, or the empty string.
     #[inline]
     pub fn string<'a>(&self, from: XmlNode<'a>, arena: &'a Bump) -> &'a str {
         Evaluator { tree: from.tree, arena }.string(&self.0, Context::at(from.index))
+    }
+
+    #[inline]
+    pub fn first<'a>(&self, from: XmlNode<'a>, arena: &'a Bump) -> Option<XmlNode<'a>> {
+        let index = Evaluator { tree: from.tree, arena }.first(&self.0, Context::at(from.index))?;
+        Some(XmlNode { index, ..from })
     }
 
     /// The indexes of the matches, in document order.

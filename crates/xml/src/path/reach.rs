@@ -120,7 +120,9 @@ struct Reach(BTreeSet<Route>);
 impl Reach {
     fn of(expr: &Expr, start: Place) -> BTreeSet<Route> {
         let mut reach = Self::default();
-        reach.places(expr, &[start].into());
+        for place in &reach.places(expr, &[start].into()) {
+            reach.keep(place, true);
+        }
         reach.0
     }
 

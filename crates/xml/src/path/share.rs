@@ -12,15 +12,11 @@ use super::syntax::{Expr, Start};
 const TOP: usize = usize::MAX;
 
 pub(super) fn shared(expr: Expr) -> Expr {
-    let Some(levels_up @ 1..) = levels_up(&expr) else { return share_within(expr) };
+    let Some(levels_up @ 1..) = levels_up(&expr) else { return with_operands(expr, shared) };
     let mut hasher = DefaultHasher::new();
     format!("{expr:?}").hash(&mut hasher);
     let inner = share_predicates(expr);
     Expr::Shared { key: hasher.finish(), levels_up, inner: Box::new(inner) }
-}
-
-pub(super) fn share_within(expr: Expr) -> Expr {
-    with_operands(expr, shared)
 }
 
 fn share_predicates(expr: Expr) -> Expr {
