@@ -10,6 +10,7 @@ use geoingest_formats::{FORMATS, Format, HINTS};
 use geoingest_ingest::Budget;
 
 use crate::column_options::{Meaning, Written};
+use crate::commands::query::{Selecting, StatsBounds, StatsCount};
 
 /// Loads CSV, JSON and Avro feeds into geospatial stores, with every record accounted for.
 #[derive(Parser)]
@@ -46,6 +47,12 @@ pub enum Command {
     /// Print the converter that `put` would infer, to save and edit
     #[command(after_help = "Example:\n  geoingest infer examples/weather.csv > stations.conf")]
     Infer(Infer),
+    /// Count a store's features
+    #[command(after_help = "Example:\n  geoingest stats-count -f weather -q 'BBOX(geom, 4, 58, 12, 64)'")]
+    StatsCount(StatsCount),
+    /// Show the least and the greatest value of each attribute
+    #[command(after_help = "Example:\n  geoingest stats-bounds -f weather -a geom")]
+    StatsBounds(StatsBounds),
     /// List a store's feature types
     #[command(after_help = "Example:\n  geoingest get-type-names --store weather.gpkg")]
     GetTypeNames(StoreChoice),
@@ -92,6 +99,8 @@ pub struct Convert {
     #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]
+    pub selecting: Selecting,
+    #[command(flatten)]
     pub writing: Writing,
     #[command(flatten)]
     pub converting: Converting,
@@ -127,6 +136,8 @@ pub enum InferredForm {
 pub struct Export {
     #[command(flatten)]
     pub source: TypeChoice,
+    #[command(flatten)]
+    pub selecting: Selecting,
     #[command(flatten)]
     pub writing: Writing,
     #[command(flatten)]

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use geoingest_convert::{LoadError, Origin};
 use geoingest_ingest::IngestError;
+use geoingest_store::{QueryError, StoreError};
 
 /// A closed standard error is no reason to fail a load.
 pub fn say(message: impl Display) {
@@ -13,9 +14,17 @@ pub fn say(message: impl Display) {
 }
 
 pub fn error(error: &anyhow::Error) {
-    match error.downcast_ref() {
-        Some(in_converter) => fault(in_converter),
-        None => say(format_args!("error: {error:#}")),
+    let of_store = error.downcast_ref().or_else(|| match error.downcast_ref()? {
+        IngestError::Store(of_store) => Some(of_store),
+        _ => None,
+    });
+    match (error.downcast_ref(), of_store) {
+        (Some(in_converter), _) => fault(in_converter),
+        (_, Some(StoreError::Query(whole @ QueryError::Filter { text, error }))) => {
+            let snippet = Snippet::source(text).annotation(AnnotationKind::Primary.span(error.span.clone()));
+            say(Renderer::plain().render(&[Level::ERROR.primary_title(whole.to_string()).element(snippet)]));
+        }
+        _ => say(format_args!("error: {error:#}")),
     }
 }
 

@@ -38,6 +38,8 @@ fn main() -> ExitCode {
         Command::Convert(arguments) => commands::load::convert(&arguments),
         Command::Export(arguments) => commands::export::export(&arguments),
         Command::Infer(arguments) => commands::infer::infer(&arguments),
+        Command::StatsCount(arguments) => commands::query::count(&arguments),
+        Command::StatsBounds(arguments) => commands::query::bounds(&arguments),
         Command::GetTypeNames(arguments) => commands::inspect::type_names(&arguments),
         Command::DescribeSchema(arguments) => commands::inspect::describe_schema(&arguments),
         Command::History(arguments) => commands::inspect::history(&arguments),

@@ -15,14 +15,15 @@ struct Figures {
     read: u64,
     written: u64,
     rejected: u64,
+    filtered: u64,
     truncated_times: u64,
     dropped_measures: u64,
 }
 
 impl From<Counts> for Figures {
     fn from(counts: Counts) -> Self {
-        let Counts { written, rejected, truncated_times, dropped_measures } = counts;
-        Self { read: counts.read(), written, rejected, truncated_times, dropped_measures }
+        let Counts { written, rejected, filtered, truncated_times, dropped_measures } = counts;
+        Self { read: counts.read(), written, rejected, filtered, truncated_times, dropped_measures }
     }
 }
 

@@ -40,6 +40,9 @@ pub fn of_load(reports: &[InputReport], job: &Job, verb: &str, destination: &str
             pace(counts, elapsed)
         ));
     }
+    if counts.filtered > 0 {
+        say(format_args!("Left out {} that the query did not select", counted(counts.filtered, "other feature")));
+    }
     losses(counts);
     rejects(counts, job);
     for report in reports {
@@ -51,7 +54,7 @@ pub fn of_load(reports: &[InputReport], job: &Job, verb: &str, destination: &str
 }
 
 pub fn pace(counts: Counts, elapsed: Duration) -> String {
-    let rate = u128::from(counts.read()) * 1_000_000 / elapsed.as_micros().max(1);
+    let rate = u128::from(counts.read() + counts.filtered) * 1_000_000 / elapsed.as_micros().max(1);
     format!("({:.2} s, {} records/s)", elapsed.as_secs_f64(), number(rate.try_into().unwrap_or(u64::MAX)))
 }
 

@@ -17,7 +17,8 @@ pub fn export(arguments: &Export) -> Result<Exit> {
     let (store, type_name) = arguments.source.open()?;
     let output = arguments.writing.output(&[&arguments.source.store.store])?;
     let progress = Progress::start(None, output.path.is_none());
-    let counts = geoingest_ingest::export(store.query(&type_name)?, &output, arguments.threads.count(), &progress);
+    let (query, threads) = (arguments.selecting.query(), arguments.threads.count());
+    let counts = geoingest_ingest::export(&*store, &type_name, &query, &output, threads, &progress);
     progress.clear();
     let counts = counts?;
     let (features, pace) = (counted(counts.written, "feature"), summary::pace(counts, started.elapsed()));

@@ -38,7 +38,7 @@ pub fn replay(Replay { reading, new_ids, storing }: &Replay) -> Result<Exit> {
     store_inputs(reading, inputs, Reader::new(decoder), storing, &storing.store.open(&storing.layout)?)
 }
 
-pub fn convert(Convert { reading, converting, writing }: &Convert) -> Result<Exit> {
+pub fn convert(Convert { reading, converting, selecting, writing }: &Convert) -> Result<Exit> {
     let mut inputs = reading.gather(writing.output.as_deref())?;
     let output = writing.output(&inputs.iter().filter_map(Input::path).collect::<Vec<_>>())?;
     let shares_stdout = output.path.is_none() && reading.report.as_deref() == Some(Path::new("-"));
@@ -48,7 +48,7 @@ pub fn convert(Convert { reading, converting, writing }: &Convert) -> Result<Exi
     let beside = output.path.as_deref().filter(|path| !path.exists() || path.is_file());
     let rejects = RejectLog::beside(beside.unwrap_or(Path::new("geoingest")));
     let run = Run::start(reading, reader, &inputs, rejects, WriteOptions::default(), output.path.is_none())?;
-    let reports = geoingest_ingest::convert(&inputs, &run.job, &output).inspect_err(|_| run.progress.clear())?;
+    let reports = geoingest_ingest::convert(&inputs, &run.job, &selecting.query(), &output).inspect_err(|_| run.progress.clear())?;
     let exit = run.finish(&reports, "Wrote", &destination(&output))?;
     if !matches!(exit, Exit::Failure) {
         summary::of_output(&output);

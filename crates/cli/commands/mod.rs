@@ -6,3 +6,4 @@ pub mod export;
 pub mod infer;
 pub mod inspect;
 pub mod load;
+pub mod query;

@@ -22,7 +22,7 @@ pub(crate) struct Definition<'n> {
     pub fields: Vec<Field<'n>>,
     pub id: Option<Written<'n>>,
     pub user_data: Vec<(String, Written<'n>)>,
-    pub validators: Vec<Validator>,
+    pub validators: Vec<Validator<'n>>,
     pub raises_errors: bool,
     pub encoding: Option<&'static Encoding>,
 }

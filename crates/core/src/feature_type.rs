@@ -5,6 +5,8 @@ use std::fmt;
 
 use crate::{AttributeType, limits, spec};
 
+const DEFAULT_DATE: &str = "geomesa.index.dtg";
+
 /// Why a feature type cannot be made.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
@@ -68,11 +70,7 @@ pub struct FeatureType {
 
 impl FeatureType {
     /// A namespace before the name's last colon is dropped, as GeoMesa's files drop it.
-    pub fn new(
-        name: &str,
-        mut attributes: Vec<Attribute>,
-        user_data: BTreeMap<String, String>,
-    ) -> Result<Self, TypeError> {
+    pub fn new(name: &str, attributes: Vec<Attribute>, user_data: BTreeMap<String, String>) -> Result<Self, TypeError> {
         let name = name.rsplit_once(':').map(|(_, local)| local).filter(|local| !local.is_empty()).unwrap_or(name);
         if name.is_empty() || name.contains(char::is_control) {
             return Err(TypeError(format!("{name:?} cannot name a feature type")));
@@ -92,7 +90,14 @@ impl FeatureType {
             }
         }
         check_keys(&user_data)?;
+        Ok(Self::with_default_geometry(name.into(), attributes, user_data))
+    }
 
+    fn with_default_geometry(
+        name: String,
+        mut attributes: Vec<Attribute>,
+        user_data: BTreeMap<String, String>,
+    ) -> Self {
         let default_geometry = marked_or_first(&attributes, AttributeType::is_geometry);
         for (index, attribute) in attributes.iter_mut().enumerate() {
             if Some(index) == default_geometry {
@@ -101,7 +106,7 @@ impl FeatureType {
                 attribute.options.remove("default");
             }
         }
-        Ok(Self { name: name.into(), attributes, user_data, default_geometry })
+        Self { name, attributes, user_data, default_geometry }
     }
 
     pub fn name(&self) -> &str {
@@ -110,6 +115,16 @@ impl FeatureType {
 
     pub fn renamed(&self, name: &str) -> Result<Self, TypeError> {
         Self::new(name, self.attributes.clone(), self.user_data.clone())
+    }
+
+    /// The type with only the attributes at these places, which are distinct, in this order.
+    #[must_use]
+    pub fn projected(&self, places: &[usize]) -> Self {
+        let attributes: Vec<_> = places.iter().map(|&place| self.attributes[place].clone()).collect();
+        let mut user_data = self.user_data.clone();
+        let is_left_out = |name: &String| self.index_of(name).is_some_and(|place| !places.contains(&place));
+        user_data.retain(|key, name| key != DEFAULT_DATE || !is_left_out(name));
+        Self::with_default_geometry(self.name.clone(), attributes, user_data)
     }
 
     #[inline]
@@ -139,7 +154,7 @@ impl FeatureType {
         if self.flag("geomesa.ignore.dtg") {
             return None;
         }
-        let named = self.user_data.get("geomesa.index.dtg").and_then(|name| self.index_of(name));
+        let named = self.user_data.get(DEFAULT_DATE).and_then(|name| self.index_of(name));
         named
             .filter(|&index| self.attributes[index].kind.is_date())
             .or_else(|| marked_or_first(&self.attributes, AttributeType::is_date))

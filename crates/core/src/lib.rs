@@ -17,6 +17,7 @@ pub mod json;
 pub mod limits;
 pub mod number;
 pub mod packed;
+pub mod parallel;
 mod reject;
 mod sink;
 mod source;

@@ -31,7 +31,7 @@ impl ReadError {
 }
 
 /// What became of a chunk's records: each is a row of the batch or a reject.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Decoded {
     pub batch: FeatureBatch,
     pub origins: Origins,
@@ -48,7 +48,7 @@ pub struct Place {
 }
 
 /// The source of each row of a batch, so that a row which a writer refuses can still be rejected whole.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Origins {
     pub bytes: Vec<u8>,
     pub binary: bool,
@@ -59,6 +59,13 @@ pub struct Origins {
 }
 
 impl Origins {
+    /// Follows [`FeatureBatch::select`].
+    pub fn keep(&mut self, rows: &[usize]) {
+        if rows.len() < self.places.len() {
+            self.places = rows.iter().map(|&row| self.places[row].clone()).collect();
+        }
+    }
+
     pub fn reject(&self, place: &Place, error: RowError) -> Reject {
         let bytes = &self.bytes[place.span.clone()];
         let record = match str::from_utf8(bytes) {

@@ -79,8 +79,11 @@ impl Layout {
 
     /// The column of the default geometry's boxes: a struct of `xmin`, `ymin`, `xmax` and `ymax`.
     pub fn bbox_column(&self) -> Option<usize> {
-        let default = self.feature_type.default_geometry()?;
-        self.geometries.iter().find(|columns| columns.wkb == default).map(|columns| columns.bbox)
+        self.bbox_column_of(self.feature_type.default_geometry()?)
+    }
+
+    pub fn bbox_column_of(&self, attribute: usize) -> Option<usize> {
+        self.geometries.iter().find(|columns| columns.wkb == attribute).map(|columns| columns.bbox)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Reading features back, in parts that decode on any thread.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -10,10 +10,10 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_schema::DataType;
 use bytes::Bytes;
-use geoingest_core::FeatureBatch;
+use geoingest_core::{FeatureBatch, FeatureType};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
-use parquet::file::metadata::PageIndexPolicy;
+use parquet::file::metadata::{PageIndexPolicy, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 
 use crate::arrays::convert;
@@ -30,6 +30,9 @@ pub struct GeoParquetReader {
     projection: ProjectionMask,
     /// The leaf of the ids, whose pages are the parts.
     id_leaf: Option<usize>,
+    /// The places in the layout of the attributes to read, and the type that has only those.
+    attributes: (Vec<usize>, Arc<FeatureType>),
+    row_groups: Vec<usize>,
 }
 
 impl GeoParquetReader {
@@ -50,13 +53,31 @@ impl GeoParquetReader {
         let projection = ProjectionMask::roots(schema, roots.map(|(root, _)| root));
         let id_name = layout.schema.field(layout.id_column()).name();
         let id_leaf = schema.columns().iter().position(|leaf| leaf.path().parts().first() == Some(id_name));
-        Ok(Self { file, metadata, layout, projection, id_leaf })
+        let attributes = ((0..layout.id_column()).collect(), Arc::clone(&layout.feature_type));
+        let row_groups = (0..metadata.metadata().num_row_groups()).collect();
+        Ok(Self { file, metadata, layout, projection, id_leaf, attributes, row_groups })
+    }
+
+    /// Reads only the attributes at these places, as a type that has only those.
+    pub fn keep_attributes(&mut self, places: Vec<usize>, feature_type: Arc<FeatureType>) {
+        let layout = &self.layout;
+        let measured = layout.geometries.iter().filter(|own| places.contains(&own.wkb)).filter_map(|own| own.measured);
+        let columns = places.iter().copied().chain(layout.id_column()..layout.id_column() + 3).chain(measured);
+        let names: HashSet<_> = columns.map(|column| layout.schema.field(column).name()).collect();
+        let roots =
+            self.metadata.schema().fields().iter().enumerate().filter(|(_, field)| names.contains(field.name()));
+        self.projection = ProjectionMask::roots(self.metadata.parquet_schema(), roots.map(|(root, _)| root));
+        self.attributes = (places, feature_type);
+    }
+
+    pub fn keep_row_groups(&mut self, is_needed: impl Fn(&RowGroupMetaData) -> bool) {
+        self.row_groups.retain(|&index| is_needed(self.metadata.metadata().row_group(index)));
     }
 
     /// In the order of the file.
     pub fn parts(self) -> impl Iterator<Item = Part> + Send {
         let reader = Arc::new(self);
-        (0..reader.metadata.metadata().num_row_groups()).flat_map(move |row_group| {
+        reader.row_groups.clone().into_iter().flat_map(move |row_group| {
             let reader = Arc::clone(&reader);
             reader.pages(row_group).into_iter().flat_map(split).map(move |rows| Part {
                 reader: Arc::clone(&reader),
@@ -90,7 +111,7 @@ pub struct Part {
 
 impl Part {
     pub fn read(self) -> Result<FeatureBatch> {
-        let GeoParquetReader { file, metadata, layout, projection, .. } = &*self.reader;
+        let GeoParquetReader { file, metadata, layout, projection, attributes, .. } = &*self.reader;
         let mut batches = ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), metadata.clone())
             .with_projection(projection.clone())
             .with_row_groups(vec![self.row_group])
@@ -99,13 +120,17 @@ impl Part {
             .with_batch_size(self.rows.len())
             .build()?;
         match batches.next().transpose()? {
-            Some(rows) if rows.num_rows() == self.rows.len() => features(layout, &rows),
+            Some(rows) if rows.num_rows() == self.rows.len() => features(layout, attributes, &rows),
             _ => Err(GeoParquetError::Malformed("a row group has fewer rows than the footer says".into())),
         }
     }
 }
 
-fn features(layout: &Layout, rows: &RecordBatch) -> Result<FeatureBatch> {
+fn features(
+    layout: &Layout,
+    (places, feature_type): &(Vec<usize>, Arc<FeatureType>),
+    rows: &RecordBatch,
+) -> Result<FeatureBatch> {
     let by_name: HashMap<_, _> =
         rows.schema_ref().fields().iter().map(|field| field.name()).zip(rows.columns()).collect();
     let column = |index: usize, target: &DataType| {
@@ -113,20 +138,22 @@ fn features(layout: &Layout, rows: &RecordBatch) -> Result<FeatureBatch> {
         let missing = || GeoParquetError::Malformed(format!("there is no column {name:?}"));
         convert(by_name.get(name).ok_or_else(missing)?, target)
     };
-    let attributes = layout.feature_type.attributes().iter().enumerate();
+    let attributes = places.iter().zip(feature_type.attributes());
     let mut attributes: Vec<ArrayRef> =
-        attributes.map(|(index, attribute)| column(index, &attribute.kind.arrow_type())).collect::<Result<_>>()?;
+        attributes.map(|(&index, attribute)| column(index, &attribute.kind.arrow_type())).collect::<Result<_>>()?;
     for geometry in &layout.geometries {
-        let Some(measured) = geometry.measured else { continue };
+        let Some((measured, wkb)) = geometry.measured.zip(places.iter().position(|&own| own == geometry.wkb)) else {
+            continue;
+        };
         let measured = column(measured, &DataType::Binary)?;
         if measured.null_count() < measured.len() {
-            let both = measured.as_binary::<i32>().iter().zip(attributes[geometry.wkb].as_binary::<i32>());
+            let both = measured.as_binary::<i32>().iter().zip(attributes[wkb].as_binary::<i32>());
             let whole: arrow_array::BinaryArray = both.map(|(measured, plain)| measured.or(plain)).collect();
-            attributes[geometry.wkb] = Arc::new(whole);
+            attributes[wkb] = Arc::new(whole);
         }
     }
     let text = |offset| column(layout.id_column() + offset, &DataType::Utf8).map(|array| array.as_string().clone());
-    Ok(FeatureBatch::from_arrays(Arc::clone(&layout.feature_type), attributes, [text(0)?, text(1)?, text(2)?])?)
+    Ok(FeatureBatch::from_arrays(Arc::clone(feature_type), attributes, [text(0)?, text(1)?, text(2)?])?)
 }
 
 /// One open file that several threads read, each from its own position.

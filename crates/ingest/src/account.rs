@@ -45,7 +45,8 @@ impl Budget {
             Self::Records(most) => counts.rejected > most,
             // The margin is for a share such as 0.7, which a float holds slightly short.
             Self::Percent(share) => {
-                whole && counts.rejected as f64 * 100.0 > counts.read() as f64 * share * (1.0 + 1e-12)
+                whole
+                    && counts.rejected as f64 * 100.0 > (counts.read() + counts.filtered) as f64 * share * (1.0 + 1e-12)
             }
         };
         if is_spent { Err(IngestError::OverBudget(self)) } else { Ok(()) }
@@ -76,7 +77,8 @@ impl Account {
 
     /// Every row of the batch was written, but for those refused.
     pub fn enter(&mut self, converted: &Converted, refusals: Vec<Refusal>) -> Result<(), IngestError> {
-        let Converted { provenance, decoded } = converted;
+        let Converted { provenance, decoded, filtered } = converted;
+        self.counts.filtered += filtered;
         self.counts.written += (decoded.batch.len() - refusals.len()) as u64;
         self.counts.truncated_times += decoded.truncated_times;
 
@@ -118,7 +120,7 @@ impl Account {
 impl Job {
     /// Whether a whole input with these counts is a success.
     pub(crate) fn judge(&self, counts: Counts) -> Result<(), IngestError> {
-        match (counts.written, counts.rejected) {
+        match (counts.written + counts.filtered, counts.rejected) {
             // A GeoAvro file with no features still says what its type is.
             (0, 0) if self.reader.converter().is_some() => Err(IngestError::NoRecords),
             (0, 1..) => Err(IngestError::AllRejected),

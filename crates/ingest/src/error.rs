@@ -46,7 +46,10 @@ pub enum IngestError {
          If all of these are new, add --mode append"
     )]
     ContentChanged { loaded_at: String },
-    #[error("features have visibility labels, which {0} cannot carry: write GeoAvro, which keeps them")]
+    #[error(
+        "features have visibility labels, which {0} cannot carry: add --auths to write only those that may be seen, or \
+         write GeoAvro, which keeps the labels"
+    )]
     Labelled(&'static str),
     #[error("feature {id:?} cannot be written: {reason}")]
     Unwritable { id: String, reason: String },

@@ -1,7 +1,7 @@
 //! The pipeline: from inputs to a store or a file, with every record accounted for.
 //!
 //! A [`Reader`] opens an [`Input`] as chunks, once `unpack` has undone any compression or archive.
-//! `pump` decodes and encodes them on all cores (`parallel`), appends them
+//! `pump` decodes and encodes them on all cores, appends them
 //! to a sink in order, and enters each record in the input's `account`, which sends rejects to the [`RejectLog`].
 //!
 //! [`put`] gives a large input a `transaction` of its own, which checks the stored type and the `receipts`. Small files
@@ -14,9 +14,9 @@ mod error;
 mod infer;
 mod input;
 mod job;
+mod labels;
 mod live;
 mod output;
-mod parallel;
 mod preview;
 mod pump;
 mod put;
@@ -25,6 +25,7 @@ mod receipts;
 mod rejects;
 mod report;
 mod series;
+mod selection;
 mod to_file;
 mod transaction;
 mod unpack;

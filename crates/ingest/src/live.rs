@@ -4,12 +4,12 @@ use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use geoingest_core::parallel::in_order;
 use geoingest_store::DataStore;
 
 use crate::account::Account;
 use crate::cache::{Load, Ticket};
 use crate::input::lock;
-use crate::parallel::in_order;
 use crate::reader::{Opened, Part};
 use crate::{Counts, IngestError, Input, InputReport, Job, Status, WriterCache};
 

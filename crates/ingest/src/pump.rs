@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use geoingest_core::{BatchEncoder, Encoded, FeatureSink, FeatureType};
+use geoingest_core::parallel::in_order;
+use geoingest_core::{BatchEncoder, Encoded, FeatureBatch, FeatureSink, FeatureType};
 
 use crate::IngestError;
 use crate::account::Account;
-use crate::parallel::in_order;
-use crate::reader::{Converted, Parts};
+use crate::reader::{Converted, Part, Parts};
 
 /// A sink's encoder, and the type that it takes.
 #[derive(Clone)]
@@ -30,9 +30,21 @@ impl Target {
 
     /// Converts and encodes on the job's threads, leaving this one only to append.
     pub fn pump(&self, parts: Parts, sink: &mut dyn FeatureSink, account: &mut Account) -> Result<(), IngestError> {
+        self.pump_as(parts, Part::convert, sink, account)
+    }
+
+    /// The same, with `convert` as the first step on each part.
+    pub fn pump_as<P>(
+        &self,
+        parts: impl Iterator<Item = Result<P, IngestError>> + Send + 'static,
+        convert: impl Fn(P) -> Result<Converted, IngestError> + Send + Sync + 'static,
+        sink: &mut dyn FeatureSink,
+        account: &mut Account,
+    ) -> Result<(), IngestError> {
         let target = self.clone();
         let prepared = in_order(parts, account.job.threads, move |part| {
-            let converted = part.convert()?;
+            let converted = convert(part)?;
+            let converted = converted.with_labels_checked(&target.feature_type).unwrap_or(converted);
             Ok((target.encode(&converted)?, converted))
         });
         for item in prepared {
@@ -50,6 +62,8 @@ impl Target {
         account: &mut Account,
     ) -> Result<(), IngestError> {
         for converted in parts {
+            let checked = converted.with_labels_checked(&self.feature_type);
+            let converted = checked.as_ref().unwrap_or(converted);
             append(self.encode(converted)?, converted, sink, account)?;
         }
         account.close()
@@ -66,4 +80,19 @@ fn append(
     account.job.observer.features_written((converted.decoded.batch.len() - refusals.len()) as u64);
     account.counts.dropped_measures += dropped_measures;
     account.enter(converted, refusals)
+}
+
+/// For features that have no record to reject: one that is refused is an error. Returns how many lost their M.
+pub(crate) fn append_whole(
+    encoded: Encoded,
+    batch: &FeatureBatch,
+    sink: &mut dyn FeatureSink,
+) -> Result<u64, IngestError> {
+    let Encoded { payload, mut refusals, dropped_measures } = encoded;
+    if refusals.is_empty() {
+        refusals = sink.append(payload).map_err(IngestError::Sink)?;
+    }
+    refusals.first().map_or(Ok(dropped_measures), |refusal| {
+        Err(IngestError::Unwritable { id: batch.ids().value(refusal.row).into(), reason: refusal.error.to_string() })
+    })
 }

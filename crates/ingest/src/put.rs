@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use geoingest_core::parallel::in_order;
 use geoingest_store::DataStore;
 
 use crate::account::Account;
 use crate::cache::{Load, Ticket};
 use crate::input::HashedFile;
-use crate::parallel::in_order;
 use crate::reader::Opened;
 use crate::receipts::Claim;
 use crate::transaction::{Transaction, until_not_overtaken};

@@ -46,14 +46,17 @@ pub(crate) struct Part {
 pub(crate) type Parts = Box<dyn Iterator<Item = Result<Part, IngestError>> + Send>;
 
 /// A part once it is decoded.
+#[derive(Clone)]
 pub(crate) struct Converted {
     pub provenance: Arc<Provenance>,
     pub decoded: Decoded,
+    /// How many more features it had, which a query left out.
+    pub filtered: u64,
 }
 
 impl Part {
     pub fn convert(self) -> Result<Converted, IngestError> {
-        Ok(Converted { decoded: (self.chunk)()?, provenance: self.provenance })
+        Ok(Converted { decoded: (self.chunk)()?, provenance: self.provenance, filtered: 0 })
     }
 }
 

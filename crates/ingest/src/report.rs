@@ -10,6 +10,8 @@ use crate::IngestError;
 pub struct Counts {
     pub written: u64,
     pub rejected: u64,
+    /// Sound features that a query left out. They are not among those [read](Self::read).
+    pub filtered: u64,
     /// Times that had digits finer than a millisecond.
     pub truncated_times: u64,
     /// Geometries whose M the format could not hold.
@@ -26,6 +28,7 @@ impl AddAssign for Counts {
     fn add_assign(&mut self, other: Self) {
         self.written += other.written;
         self.rejected += other.rejected;
+        self.filtered += other.filtered;
         self.truncated_times += other.truncated_times;
         self.dropped_measures += other.dropped_measures;
     }

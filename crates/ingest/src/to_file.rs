@@ -2,48 +2,74 @@
 
 use std::sync::Arc;
 
+use geoingest_core::parallel::in_order;
 use geoingest_core::{BatchEncoder, Encoded, FeatureBatch, FeatureType, SinkError};
 use geoingest_formats::{FileWriter, Format};
-use geoingest_store::Scan;
+use geoingest_store::{DataStore, Query};
 
 use crate::account::Account;
 use crate::input::HashedFile;
-use crate::parallel::in_order;
-use crate::pump::Target;
+use crate::pump::{Target, append_whole};
+use crate::selection::Selection;
 use crate::{Counts, IngestError, Input, InputReport, Job, Observer, Output, Status};
 
-/// Converts all the inputs into one file. If an input fails, the reports end with it and no file appears.
-pub fn convert(inputs: &[Input], job: &Arc<Job>, output: &Output) -> Result<Vec<InputReport>, IngestError> {
-    let mut open_file: Option<OpenFile> = None;
+/// Converts what the query wants of the inputs into one file, and reads no further than its limit needs.
+/// If an input fails, the reports end with it and no file appears.
+pub fn convert(
+    inputs: &[Input],
+    job: &Arc<Job>,
+    query: &Query,
+    output: &Output,
+) -> Result<Vec<InputReport>, IngestError> {
+    let mut started: Option<(Selection, OpenFile)> = None;
     let mut reports: Vec<InputReport> = Vec::new();
     for input in inputs {
         let mut account = Account::new(job);
         let outcome = match job.reader.open(input, &job.observer) {
             Ok(opened) => {
-                let file = match &mut open_file {
-                    Some(file) => file,
-                    unopened => unopened.insert(OpenFile::new(output, &opened.feature_type)?),
+                let (selection, file) = match &mut started {
+                    Some(started) => started,
+                    unstarted => {
+                        let selection = Selection::new(query, &opened.feature_type)?;
+                        let file = OpenFile::new(output, selection.result_type(), query)?;
+                        unstarted.insert((selection, file))
+                    }
                 };
-                let pumped = file.target.pump(opened.parts, &mut *file.writer, &mut account);
-                pumped.and_then(|()| opened.file.map(HashedFile::finish).transpose())
+                let pumped = selection.pump(opened.parts, &file.target, &mut *file.writer, &mut account);
+                pumped.and_then(|()| opened.file.filter(|_| !selection.is_full()).map(HashedFile::finish).transpose())
             }
             Err(error) => Err(error),
         };
-        let type_name = open_file.as_ref().map(|file| file.target.feature_type.name());
+        let type_name = started.as_ref().map(|(_, file)| file.target.feature_type.name());
         match outcome {
             Ok(_) => reports.push(account.report(&input.name, type_name, Ok(Status::Stored))),
             Err(error @ IngestError::Sink(_)) => return Err(output.named_in(error)),
             Err(error) => return Ok(vec![account.report(&input.name, type_name, Err(error))]),
         }
+        if started.as_ref().is_some_and(|(selection, _)| selection.is_full()) {
+            break;
+        }
     }
     job.rejects.sync()?;
-    open_file.map_or(Ok(()), |file| file.finish(output))?;
+    if let Some((selection, mut file)) = started {
+        let sorted = selection.finish(&file.target, &mut *file.writer, job.threads, &mut reports);
+        sorted.map_err(|error| output.named_in(error))?;
+        file.finish(output)?;
+    }
     Ok(reports)
 }
 
 /// Writes the features of a query. One that the format cannot hold fails the export.
-pub fn export(scan: Scan, output: &Output, threads: usize, observer: &dyn Observer) -> Result<Counts, IngestError> {
-    let mut file = OpenFile::new(output, &scan.feature_type)?;
+pub fn export(
+    store: &dyn DataStore,
+    type_name: &str,
+    query: &Query,
+    output: &Output,
+    threads: usize,
+    observer: &dyn Observer,
+) -> Result<Counts, IngestError> {
+    let scan = store.query(type_name, query)?;
+    let mut file = OpenFile::new(output, &scan.feature_type, query)?;
     let encoder = Arc::clone(&file.target.encoder);
     let prepared = in_order(scan.parts.map(|part| Ok(part?)), threads, move |part| {
         let batch = part()?;
@@ -51,17 +77,8 @@ pub fn export(scan: Scan, output: &Output, threads: usize, observer: &dyn Observ
     });
     let mut counts = Counts::default();
     for item in prepared {
-        let (Encoded { payload, mut refusals, dropped_measures }, batch) =
-            item.map_err(|error| output.named_in(error))?;
-        if refusals.is_empty() {
-            refusals = file.writer.append(payload).map_err(|cause| output.named_in(IngestError::Sink(cause)))?;
-        }
-        if let Some(refusal) = refusals.first() {
-            return Err(IngestError::Unwritable {
-                id: batch.ids().value(refusal.row).into(),
-                reason: refusal.error.to_string(),
-            });
-        }
+        let (rows, batch) = item.map_err(|error| output.named_in(error))?;
+        let dropped_measures = append_whole(rows, &batch, &mut *file.writer).map_err(|error| output.named_in(error))?;
         counts += Counts { written: batch.len() as u64, dropped_measures, ..Counts::default() };
         observer.features_written(batch.len() as u64);
     }
@@ -86,9 +103,12 @@ struct OpenFile {
 }
 
 impl OpenFile {
-    fn new(output: &Output, feature_type: &Arc<FeatureType>) -> Result<Self, IngestError> {
+    fn new(output: &Output, feature_type: &Arc<FeatureType>, query: &Query) -> Result<Self, IngestError> {
         let writer = output.open(feature_type).map_err(|cause| output.named_in(IngestError::from_sink(cause)))?;
-        let encoder = Arc::new(LabelGuard { encoder: writer.encoder(), format: output.format });
+        let mut encoder = writer.encoder();
+        if query.auths.is_none() {
+            encoder = Arc::new(LabelGuard { encoder, format: output.format });
+        }
         Ok(Self { target: Target { feature_type: Arc::clone(feature_type), encoder }, writer })
     }
 
@@ -97,7 +117,7 @@ impl OpenFile {
     }
 }
 
-/// Keeps labelled features out of a format that would drop their labels.
+/// Keeps labelled features out of a format that would drop their labels, when nobody has said who may see them.
 struct LabelGuard {
     encoder: Arc<dyn BatchEncoder>,
     format: &'static Format,

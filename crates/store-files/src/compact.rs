@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use geoingest_core::BatchEncoder;
-use geoingest_store::{CompactOptions, Compacted};
+use geoingest_store::{CompactOptions, Compacted, Narrowing};
 use rayon::prelude::*;
 
 use crate::encoder::{Encoder, PlacedRows};
@@ -89,7 +89,7 @@ fn rewrite(files: Vec<LiveFile>, encoder: &Encoder, output: &Output) -> Result<V
         }
     };
     let mut regrouper = Regrouper::new(Arc::clone(&output.layout), true);
-    let mut parts = scan::parts(files, Arc::clone(&output.layout)).peekable();
+    let mut parts = scan::parts(files, Arc::clone(&output.layout), &Narrowing::NONE).peekable();
     while parts.peek().is_some() {
         let parts: Vec<_> = parts.by_ref().take(PARTS_AT_ONCE).collect::<Result<_>>()?;
         for rows in parts.into_par_iter().map(encode).collect::<Vec<_>>() {

@@ -26,7 +26,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use geoingest_core::FeatureType;
-use geoingest_store::{CompactOptions, Compacted, DataStore, FeatureWriter, Receipt, Scan, StoreError};
+use geoingest_store::{CompactOptions, Compacted, DataStore, FeatureWriter, Narrowing, Receipt, Scan, StoreError};
 
 use crate::fault::{Fault, Result};
 use crate::folder::StoreFolder;
@@ -105,8 +105,8 @@ impl DataStore for FileStore {
         self.report(|| Ok(self.latest(type_name)?.map(|version| Arc::clone(version.layout.feature_type()))))
     }
 
-    fn query(&self, type_name: &str) -> Result<Scan, StoreError> {
-        self.report(|| scan::scan(self.location(), &*self.stored(type_name)?))
+    fn scan(&self, type_name: &str, narrowing: &Narrowing) -> Result<Scan, StoreError> {
+        self.report(|| scan::scan(self.location(), &*self.stored(type_name)?, narrowing))
     }
 
     fn history(&self, type_name: &str) -> Result<Vec<Receipt>, StoreError> {

@@ -3,24 +3,26 @@
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::slice;
 use std::sync::Arc;
 
 use geoingest_core::FeatureBatch;
 use geoingest_geoparquet::{GeoParquetReader, Layout, Part};
-use geoingest_store::{Scan, ScanPart};
+use geoingest_store::{Narrowing, Scan, ScanPart};
 
 use crate::fault::{At, Result, fail};
-use crate::log::{LiveFile, Version};
+use crate::log::summary::Statistics;
+use crate::log::{LiveFile, Version, statistics};
 
-pub(crate) fn scan(location: &str, version: &Version) -> Result<Scan> {
-    let files = version.files()?;
+pub(crate) fn scan(location: &str, version: &Version, narrowing: &Narrowing) -> Result<Scan> {
+    let files = version.files_for(&narrowing.outline)?;
     check_present(&files)?;
     let location = Arc::<str>::from(location);
-    let parts = parts(files, Arc::clone(&version.layout)).map(move |part| {
+    let parts = parts(files, Arc::clone(&version.layout), narrowing).map(move |part| {
         let (part, location) = (part.map_err(|fault| fault.in_store(&location))?, Arc::clone(&location));
         Ok(Box::new(move || part.read().map_err(|fault| fault.in_store(&location))) as ScanPart)
     });
-    Ok(Scan { feature_type: Arc::clone(version.layout.feature_type()), parts: Box::new(parts) })
+    Ok(Scan { feature_type: narrowing.needed_of(version.layout.feature_type()).1, parts: Box::new(parts) })
 }
 
 /// Finds a lost or replaced file before any feature is handed out.
@@ -48,10 +50,22 @@ impl FilePart {
 }
 
 /// A file is open only while it has parts that are still to be read.
-pub(crate) fn parts(files: Vec<LiveFile>, layout: Arc<Layout>) -> impl Iterator<Item = Result<FilePart>> + Send {
+pub(crate) fn parts(
+    files: Vec<LiveFile>,
+    layout: Arc<Layout>,
+    narrowing: &Narrowing,
+) -> impl Iterator<Item = Result<FilePart>> + Send + use<> {
+    let ((needed, feature_type), outline) = (narrowing.needed_of(layout.feature_type()), narrowing.outline.clone());
     let open = move |location: PathBuf| -> Result<_> {
-        let reader =
+        let mut reader =
             GeoParquetReader::open(File::open(&location).at(&location)?, Some(Arc::clone(&layout))).at(&location)?;
+        reader.keep_attributes(needed.clone(), Arc::clone(&feature_type));
+        reader.keep_row_groups(|rows| {
+            outline.admits(&Statistics {
+                layout: &layout,
+                json: statistics::of_row_groups(&layout, slice::from_ref(rows)),
+            })
+        });
         let location = Arc::<Path>::from(location);
         Ok(reader.parts().map(move |part| Ok(FilePart { location: Arc::clone(&location), part })))
     };

@@ -94,17 +94,24 @@ impl Drop for Transaction {
 
 /// `on_wait` is called each time that another writer is in the way.
 pub(crate) fn writer(path: &Path, on_wait: &dyn Fn()) -> Result<Transaction, Fault> {
-    let database = patiently(on_wait, || {
-        let database = open(path)?;
-        // EXTRA is FULL, and also syncs the removal of the journal, which is the moment of the commit. The page size
-        // counts only for an empty file. A small cache stays in the processor's, and a load never rereads a page.
-        database.execute_batch(
-            "PRAGMA page_size = 16384; PRAGMA cache_size = -2048; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON;
-             PRAGMA foreign_keys = OFF; BEGIN IMMEDIATE",
-        )?;
-        Ok(database)
-    })?;
+    let database = patiently(on_wait, || begin(path, "IMMEDIATE"))?;
     // From here on it waits only for readers to finish. This is 24 days.
     database.busy_timeout(Duration::from_millis(i32::MAX as u64))?;
     Ok(Transaction(database))
+}
+
+/// Fails at once if anyone else is reading or writing.
+pub(crate) fn sole_writer(path: &Path) -> Result<Transaction, Fault> {
+    begin(path, "EXCLUSIVE").map(Transaction)
+}
+
+fn begin(path: &Path, lock: &str) -> Result<Database, Fault> {
+    let database = open(path)?;
+    // EXTRA is FULL, and also syncs the removal of the journal, which is the moment of the commit. The page size
+    // counts only for an empty file. A small cache stays in the processor's, and a load never rereads a page.
+    database.execute_batch(&format!(
+        "PRAGMA page_size = 16384; PRAGMA cache_size = -2048; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON;
+         PRAGMA foreign_keys = OFF; BEGIN {lock}"
+    ))?;
+    Ok(database)
 }

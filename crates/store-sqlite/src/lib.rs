@@ -11,6 +11,7 @@ mod catalog;
 mod connect;
 mod create;
 mod fault;
+mod indexes;
 mod layer;
 mod names;
 mod raw;
@@ -22,7 +23,7 @@ use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 
 use geoingest_core::FeatureType;
-use geoingest_store::{DataStore, FeatureWriter, Receipt, Scan, StoreError};
+use geoingest_store::{DataStore, FeatureWriter, Narrowing, Receipt, Scan, StoreError};
 
 use fault::Fault;
 
@@ -66,8 +67,8 @@ impl DataStore for GeoPackage {
         })
     }
 
-    fn query(&self, type_name: &str) -> Result<Scan, StoreError> {
-        self.attempt(|| read::scan(self, type_name))?
+    fn scan(&self, type_name: &str, narrowing: &Narrowing) -> Result<Scan, StoreError> {
+        self.attempt(|| read::scan(self, type_name, narrowing))?
             .ok_or_else(|| StoreError::NoSuchType { store: self.location.clone(), type_name: type_name.into() })
     }
 

@@ -1,6 +1,8 @@
 //! Why a store could not do what was asked, sorted by what the caller does next.
 
-/// Each message names the store and says what to try.
+use crate::QueryError;
+
+/// Each message names the store or the part of the query at fault, and says what to try.
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("{store} has no type named {type_name:?}")]
@@ -8,6 +10,8 @@ pub enum StoreError {
     /// Nothing was stored. Starting again sees what the other writer did.
     #[error("another writer changed {store} first")]
     Overtaken { store: String },
+    #[error(transparent)]
+    Query(#[from] QueryError),
     #[error("{store}: {reason}")]
     Failed { store: String, reason: String },
 }

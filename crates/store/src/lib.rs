@@ -2,10 +2,16 @@
 //!
 //! A [`DataStore`] holds feature types with their features and [`Receipt`]s. All writing goes through a
 //! [`FeatureWriter`], which is one transaction on one type. [`suite`] defines the behaviour, and every store passes it.
+//!
+//! A store reads by scanning, and may skip what a [`Narrowing`] allows. The rest of a [`Query`] is done here: filtering,
+//! choosing attributes, the `sort` and the limit.
 
 mod compact;
 mod error;
+mod query;
 mod receipt;
+mod sort;
+mod statistics;
 #[cfg(feature = "suite")]
 pub mod suite;
 
@@ -14,7 +20,11 @@ use std::sync::Arc;
 pub use compact::{CompactOptions, Compacted};
 pub use error::StoreError;
 use geoingest_core::{FeatureBatch, FeatureSink, FeatureType};
+pub use geoingest_filter::{Authorisations, Key, Outline, Summary};
+pub use query::{Narrowing, Plan, Query, QueryError};
 pub use receipt::Receipt;
+pub use sort::{SortedPiece, Sorter};
+pub use statistics::{Extent, Statistics};
 
 /// Opening a store changes nothing: one that does not exist yet has no types, and the first commit makes it.
 pub trait DataStore: Send + Sync {
@@ -26,8 +36,22 @@ pub trait DataStore: Send + Sync {
 
     fn feature_type(&self, type_name: &str) -> Result<Option<Arc<FeatureType>>, StoreError>;
 
-    /// The features of a type, as one commit left them.
-    fn query(&self, type_name: &str) -> Result<Scan, StoreError>;
+    /// At least the features and attributes that are needed, as one commit left them. Narrowing keeps their order.
+    fn scan(&self, type_name: &str, narrowing: &Narrowing) -> Result<Scan, StoreError>;
+
+    /// Exactly what is asked for. No store overrides this, so all give the same answers.
+    fn query(&self, type_name: &str, query: &Query) -> Result<Scan, StoreError> {
+        let missing = || StoreError::NoSuchType { store: self.location().into(), type_name: type_name.into() };
+        let feature_type = self.feature_type(type_name)?.ok_or_else(missing)?;
+        let plan = query.plan(&feature_type)?;
+        let narrowing = plan.narrowing();
+        let scan = self.scan(type_name, &narrowing)?;
+        // The type may have changed since the query was checked against it.
+        if narrowing.needed_of(&scan.feature_type).1 != narrowing.needed_of(&feature_type).1 {
+            return Err(StoreError::Overtaken { store: self.location().into() });
+        }
+        Ok(plan.answer(scan, self.location()))
+    }
 
     /// The type's receipts, oldest first.
     fn history(&self, type_name: &str) -> Result<Vec<Receipt>, StoreError>;
@@ -65,7 +89,7 @@ pub trait FeatureWriter: FeatureSink + Send {
     fn commit(self: Box<Self>, receipts: &[Receipt]) -> Result<(), StoreError>;
 }
 
-/// The result of a query.
+/// Features that are still to be read.
 pub struct Scan {
     pub feature_type: Arc<FeatureType>,
     /// In order. Taking the next part is sequential, so the work is left to the part, which may run on any thread.

@@ -27,7 +27,7 @@ mod java_string;
 mod json_path;
 mod operand;
 mod parse;
-mod planar;
+pub mod planar;
 mod predicate;
 mod printf;
 mod program;

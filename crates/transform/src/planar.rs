@@ -11,7 +11,7 @@ use crate::failure::failure;
 /// No map has larger coordinates, and products of these cannot overflow.
 pub(crate) const LARGEST: f64 = 1e15;
 
-pub(crate) fn to_geo(geometry: Geometry<'_>) -> Result<geo::Geometry, ValueError> {
+pub fn to_geo(geometry: Geometry<'_>) -> Result<geo::Geometry, ValueError> {
     let mut is_tame = true;
     geometry.for_each_position(|position| is_tame &= position.x.abs() <= LARGEST && position.y.abs() <= LARGEST);
     let planar = match geometry.xy() {

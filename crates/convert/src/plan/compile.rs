@@ -117,7 +117,7 @@ impl<'d, 'n> Planner<'d, 'n> {
         });
         Ok(Plan {
             attributes: attributes.collect(),
-            checks: Checks::new(&definition.validators, self.feature_type),
+            checks: Checks::new(&definition.validators, self.feature_type)?,
             feature_type: Arc::clone(self.feature_type),
             variables,
             on_record: on_record.into_iter().map(|written| written.expression.clone()).collect(),

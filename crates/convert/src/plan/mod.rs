@@ -147,6 +147,7 @@ impl Plan {
         let row = Row { slots, named, line, scratch };
         let id = self.id.as_ref().map(|id| id.eval(&row).and_then(feature_id)).transpose();
         let id = id.map_err(|error| RowError::in_field("id-field", error))?;
+        self.checks.check_filters(id, values, scratch)?;
         let user_data = if self.user_data.is_empty() { &[] } else { self.user_data(&row)? };
         Ok(Feature { id, values, user_data })
     }

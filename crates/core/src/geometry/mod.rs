@@ -152,6 +152,12 @@ impl Bounds {
         Self { min_x: x, min_y: y, max_x: x, max_y: y }
     }
 
+    /// Whether the two share a point.
+    #[inline]
+    pub fn meets(self, other: Self) -> bool {
+        self.min_x <= other.max_x && other.min_x <= self.max_x && self.min_y <= other.max_y && other.min_y <= self.max_y
+    }
+
     #[inline]
     #[must_use]
     pub fn union(self, other: Self) -> Self {

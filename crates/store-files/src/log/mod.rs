@@ -4,6 +4,7 @@ mod commit;
 mod definition;
 mod ledger;
 pub(crate) mod statistics;
+pub(crate) mod summary;
 mod version;
 
 use std::fs;

@@ -6,7 +6,7 @@ use arrow_schema::{DataType, Field, FieldRef, Fields, Schema};
 use delta_kernel::engine::arrow_conversion::TryIntoKernel;
 use geoingest_core::date;
 use geoingest_geoparquet::Layout;
-use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 use parquet::file::statistics::{Statistics, ValueStatistics};
 use serde_json::{Map, Value as Json, json};
 
@@ -52,21 +52,25 @@ pub(super) fn schema(layout: &Layout) -> Schema {
 }
 
 pub(crate) fn of_file(layout: &Layout, footer: &ParquetMetaData) -> String {
+    of_row_groups(layout, footer.row_groups()).to_string()
+}
+
+pub(crate) fn of_row_groups(layout: &Layout, row_groups: &[RowGroupMetaData]) -> Json {
     let kept: foldhash::HashMap<_, _> = columns(layout).map(|field| (field.name(), field.data_type())).collect();
     let [mut nulls, mut least, mut greatest] = [(); 3].map(|()| Json::Object(Map::new()));
-    for (leaf, column) in footer.file_metadata().schema_descr().columns().iter().enumerate() {
-        let path = column.path().parts();
+    for (leaf, column) in row_groups.iter().take(1).flat_map(RowGroupMetaData::columns).enumerate() {
+        let path = column.column_path().parts();
         let Some(kind) = kept.get(&path[0]) else { continue };
         let set = |object: &mut Json, value| *path.iter().fold(object, |object, key| &mut object[key]) = value;
-        let chunks: Vec<_> = footer.row_groups().iter().map(|row_group| row_group.column(leaf)).collect();
+        let chunks: Vec<_> = row_groups.iter().map(|row_group| row_group.column(leaf)).collect();
         set(&mut nulls, json!(chunks.iter().map(|chunk| null_count(chunk)).sum::<Option<u64>>()));
         if let Some([min, max]) = extremes(&chunks, kind) {
             set(&mut least, min);
             set(&mut greatest, max);
         }
     }
-    let rows = footer.file_metadata().num_rows();
-    json!({"numRecords": rows, "nullCount": nulls, "minValues": least, "maxValues": greatest}).to_string()
+    let rows: i64 = row_groups.iter().map(RowGroupMetaData::num_rows).sum();
+    json!({"numRecords": rows, "nullCount": nulls, "minValues": least, "maxValues": greatest})
 }
 
 fn null_count(chunk: &ColumnChunkMetaData) -> Option<u64> {

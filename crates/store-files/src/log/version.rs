@@ -1,20 +1,23 @@
 //! A table as one log entry left it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
+use arrow_array::cast::AsArray;
+use delta_kernel::engine::arrow_data::EngineDataArrowExt;
 use delta_kernel::scan::state::ScanFile;
 use delta_kernel::scan::{ScanMetadata, StatsOptions};
 use delta_kernel::table_features::Operation;
 use delta_kernel::{Engine, Snapshot, SnapshotRef};
 use geoingest_core::FeatureType;
 use geoingest_geoparquet::{Flavor, Layout};
-use geoingest_store::Receipt;
+use geoingest_store::{Outline, Receipt};
 use url::Url;
 
 use super::ledger::Ledger;
+use super::summary::Statistics;
 use super::{DEFINITION_DOMAIN, Definition, RECEIPTS_DOMAIN, SWEEP_DOMAIN, TABLE_URL, committed_at};
 use crate::fault::{At, Fault, Result, fail};
 use crate::lock;
@@ -153,6 +156,11 @@ impl Version {
 
     /// In the order in which they were written.
     pub fn files(&self) -> Result<Vec<LiveFile>> {
+        self.files_for(&Outline::EVERYTHING)
+    }
+
+    /// The files whose statistics do not rule out a match.
+    pub fn files_for(&self, outline: &Outline) -> Result<Vec<LiveFile>> {
         let root = Url::from_directory_path(&self.folder).map_err(|()| "the path is not absolute").at(&self.folder)?;
         let live = |file: ScanFile| {
             let location = root.join(&file.path).ok().and_then(|url| url.to_file_path().ok());
@@ -165,8 +173,18 @@ impl Version {
             .at(&self.folder)
         };
         let mut files = Vec::new();
-        for batch in self.file_actions(StatsOptions::none())? {
-            files = batch.visit_scan_files(files, Vec::push)?;
+        let statistics = if *outline == Outline::EVERYTHING { StatsOptions::none() } else { StatsOptions::json_only() };
+        for batch in self.file_actions(statistics)? {
+            let found = batch.visit_scan_files(Vec::new(), Vec::push)?;
+            let actions = batch.scan_files.into_parts().0.try_into_record_batch()?;
+            let texts =
+                |name| actions.column_by_name(name).and_then(AsArray::as_string_opt::<i32>).into_iter().flatten();
+            let by_path: HashMap<_, _> =
+                texts("path").zip(texts("stats")).filter_map(|(path, json)| path.zip(json)).collect();
+            files.extend(found.into_iter().filter(|file| {
+                let json = by_path.get(&*file.path).and_then(|json| serde_json::from_str(json).ok());
+                outline.admits(&Statistics { layout: &self.layout, json: json.unwrap_or_default() })
+            }));
         }
         let mut files: Vec<_> = files.into_iter().map(live).collect::<Result<_>>()?;
         files.sort_unstable_by(|a, b| a.name().cmp(b.name()));

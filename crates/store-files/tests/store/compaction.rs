@@ -6,7 +6,7 @@ use std::{fs, thread};
 
 use geoingest_core::{Scratch, Value};
 use geoingest_store::suite::{batch, feature_type, geometry, load, read, writer_of};
-use geoingest_store::{Compacted, DataStore, StoreError};
+use geoingest_store::{Compacted, DataStore, Query, StoreError};
 use tempfile::tempdir;
 
 use crate::{all_files, assert_holds, compaction, data_files, log_entry, open, open_with, partitions, points, receipt};
@@ -32,7 +32,7 @@ fn small_files_merge_and_the_old_ones_wait_for_the_safe_age() {
             .set_modified(SystemTime::now() - Duration::from_hours(9))
             .unwrap();
     }
-    let running = store.query("points").unwrap();
+    let running = store.query("points", &Query::default()).unwrap();
     assert_eq!(store.compact("points", &compaction(None, 3600)).unwrap(), outcome(5, 1, 0));
     assert_eq!(running.parts.map(|part| part.unwrap()().unwrap().len()).sum::<usize>(), 50);
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use geoingest_store::suite::{load, writer_of};
-use geoingest_store::{DataStore, StoreError};
+use geoingest_store::{DataStore, Query, StoreError};
 use geoingest_store_files::{FileStore, FileStoreOptions};
 use tempfile::{TempDir, tempdir};
 
@@ -27,7 +27,7 @@ fn edit_log(folder: &Path, from: &str, to: &str) {
 fn failures(folder: &Path, words: &str) -> [bool; 3] {
     let (store, before) = (open(folder), all_files(folder));
     let errors = [
-        store.query("points").err(),
+        store.query("points", &Query::default()).err(),
         store.writer(points(0..0)[0].feature_type(), &|| {}).err(),
         store.compact("points", &compaction(None, 0)).err(),
     ];

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use geoingest_core::AttributeType::Scalar;
 use geoingest_core::text::{describe, java_text, quoted};
 use geoingest_core::{
-    AttributeType, BatchBuilder, FeatureBatch, Geometry, ScalarType, Scratch, Value, ValueError, coerce_scalar, date,
-    json,
+    AttributeType, BatchBuilder, FeatureBatch, FeatureType, Geometry, ScalarType, Scratch, Value, ValueError,
+    coerce_scalar, date, json,
 };
 use rusqlite::types::ValueRef;
 
@@ -18,26 +18,65 @@ use crate::layer::{Extra, Layer};
 use crate::names::identifier;
 use crate::raw::{Database, Row};
 
+const FETCH_BYTES: usize = 1 << 20;
+
 pub(super) struct Decoder {
+    /// With only the attributes that are read.
     layer: Layer,
     /// Selects the attributes, the key, and then the extras that the table has.
     sql: String,
     kinds: Vec<AttributeType>,
+    main_geometry: Option<usize>,
     attribute_of_column: HashMap<String, usize>,
 }
 
 impl Decoder {
-    pub(super) fn new(layer: Layer) -> Self {
+    /// Reads the `needed` attributes as `feature_type`, from the rows that meet the SQL condition.
+    pub(super) fn new(
+        whole: &Layer,
+        needed: &[usize],
+        feature_type: Arc<FeatureType>,
+        condition: Option<String>,
+    ) -> Self {
+        let columns = needed.iter().map(|&index| whole.columns[index].clone()).collect();
+        let layer = Layer { feature_type, columns, ..whole.clone() };
         let names = layer.columns.iter().map(|column| &column.name);
         let selected: Vec<_> =
             names.clone().chain([&layer.key]).chain(layer.extras.values()).map(|name| identifier(name)).collect();
         let [table, key] = [&layer.table, &layer.key].map(|name| identifier(name));
+        let (selected, condition) = (selected.join(","), condition.unwrap_or_else(|| "1".into()));
         Self {
-            sql: format!("SELECT {} FROM {table} WHERE {key} BETWEEN ? AND ? ORDER BY {key}", selected.join(",")),
+            // The plus keeps SQLite from planning by the condition, which it would do again for every range.
+            sql: format!("SELECT {selected} FROM {table} WHERE {key} BETWEEN ? AND ? AND +{condition} ORDER BY {key}"),
             kinds: layer.feature_type.attributes().iter().map(|attribute| attribute.kind).collect(),
+            main_geometry: needed.iter().position(|&index| Some(index) == whole.feature_type.default_geometry()),
             attribute_of_column: names.cloned().zip(0..).collect(),
             layer,
         }
+    }
+
+    /// Takes keys until their rows fill a batch.
+    pub(super) fn fetch(
+        &self,
+        database: &mut Database,
+        keys: impl Iterator<Item = i64>,
+    ) -> Result<FeatureBatch, Fault> {
+        let mut builder = BatchBuilder::new(Arc::clone(&self.layer.feature_type), 0);
+        let mut select = database.statement(&self.sql)?;
+        let (mut scratch, mut bytes) = (Scratch::default(), 0);
+        for key in keys {
+            select.start([key, key])?;
+            let Some(row) = select.next_row()? else { continue };
+            self.push(&row, &scratch, &mut builder)?;
+            scratch.reset();
+            for column in 0..=self.kinds.len() + self.layer.extras.len() {
+                bytes += 8 + row.cell(column)?.as_bytes().map_or(0, <[u8]>::len);
+            }
+            if bytes >= FETCH_BYTES {
+                break;
+            }
+        }
+        Ok(builder.finish())
     }
 
     pub(super) fn read(
@@ -87,8 +126,7 @@ impl Decoder {
                     *value = Value::Date(millis);
                 }
                 (cell, kind) => {
-                    let is_main_geometry = self.layer.feature_type.default_geometry() == Some(index);
-                    *value = decode(cell, *kind, is_main_geometry, scratch)
+                    *value = decode(cell, *kind, self.main_geometry == Some(index), scratch)
                         .map_err(|error| unreadable(&self.layer.columns[index].name, error))?;
                 }
             }

@@ -18,7 +18,7 @@ use crate::layer::{Extra, Layer};
 use crate::names::{Taken, identifier};
 use crate::raw::Database;
 use crate::rtree::{self, Entry, Index};
-use crate::{GeoPackage, catalog, connect, create};
+use crate::{GeoPackage, catalog, connect, create, indexes};
 use draft::Draft;
 use encode::{Encoder, Rows};
 use summary::Summary;
@@ -164,6 +164,7 @@ impl Writer {
         }
         if self.added_rows > 0 {
             self.added.record(&self.database, &self.layer.table, self.had_geometries)?;
+            indexes::ensure_for_attributes(&self.database, &self.layer)?;
         }
         if !self.runs_triggers {
             summary::add_to_count(&self.database, &self.layer.table, self.added_rows)?;

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use geoingest_store::DataStore;
 use geoingest_store::suite::{feature_type, load, read, writer_of};
+use geoingest_store::{DataStore, Query};
 use geoingest_store_sqlite::GeoPackage;
 
 use crate::{Site, file_names, points};
@@ -15,7 +15,11 @@ fn write_error(store: &GeoPackage) -> String {
 #[track_caller]
 fn assert_refused(site: &Site, reason: &str) {
     let before = fs::read(&site.path).ok();
-    let read_errors = [site.store.type_names().err(), site.store.feature_type("a").err(), site.store.query("a").err()];
+    let read_errors = [
+        site.store.type_names().err(),
+        site.store.feature_type("a").err(),
+        site.store.query("a", &Query::default()).err(),
+    ];
     for message in read_errors.map(|error| error.unwrap().to_string()).into_iter().chain([write_error(&site.store)]) {
         assert!(message.starts_with(site.store.location()) && message.contains(reason), "{message}");
     }

@@ -2,7 +2,7 @@
 
 use geoingest_core::{Scratch, Value};
 use geoingest_store::suite::{append, batch, feature_type, features, geometry, load, read, writer_of};
-use geoingest_store::{DataStore, Receipt};
+use geoingest_store::{DataStore, Query, Receipt};
 
 use crate::{Site, points};
 
@@ -69,7 +69,7 @@ fn a_type_is_added_beside_tables_of_its_name() {
 fn another_crs_is_an_error() {
     let site = with_towns();
     site.run("UPDATE gpkg_spatial_ref_sys SET organization_coordsys_id = 3857");
-    let message = site.store.query("towns").err().unwrap().to_string();
+    let message = site.store.query("towns", &Query::default()).err().unwrap().to_string();
     assert!(message.contains("\"towns\" has the CRS EPSG:3857") && message.contains("ogr2ogr"), "{message}");
     assert!(site.store.writer(&feature_type("towns", ""), &|| {}).is_err());
 }
@@ -79,7 +79,7 @@ fn a_cell_that_does_not_fit_is_an_error_that_names_it() {
     for (column, value) in [("rank", "'high'"), ("rank", "1.5"), ("founded", "20240101"), ("shape", "x'4750'")] {
         let site = with_towns();
         site.run(&format!("UPDATE towns SET {column} = {value}"));
-        let part = site.store.query("towns").unwrap().parts.next().unwrap().unwrap();
+        let part = site.store.query("towns", &Query::default()).unwrap().parts.next().unwrap().unwrap();
         let message = part().unwrap_err().to_string();
         assert!(message.contains(&format!("at id 0, column \"{column}\"")), "{message}");
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use geoingest_store::suite::{append, features, load, read, writer_of};
-use geoingest_store::{DataStore, StoreError};
+use geoingest_store::{DataStore, Query, StoreError};
 
 use crate::{Site, file_names, points};
 
@@ -90,7 +90,7 @@ fn wal_mode_is_kept_and_a_scan_outlasts_a_commit() {
     load(&site.store, &points([None]));
     assert_eq!(site.select("PRAGMA journal_mode"), ["delete"]);
     site.select("PRAGMA journal_mode = WAL");
-    let scan = site.store.query("points").unwrap();
+    let scan = site.store.query("points", &Query::default()).unwrap();
     load(&site.store, &points([None, None]));
     assert_eq!(scan.parts.map(|part| part.unwrap()().unwrap().len()).sum::<usize>(), 1);
     assert_eq!(read(&site.store, "points")[0].len(), 3);

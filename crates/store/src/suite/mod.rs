@@ -5,6 +5,7 @@
 
 #![expect(clippy::unwrap_used, clippy::panic, reason = "these are tests, which fail by panicking")]
 
+pub mod queries;
 pub mod random;
 pub mod round_trips;
 pub mod transactions;
@@ -16,7 +17,7 @@ use geoingest_core::{
     BatchBuilder, FeatureBatch, FeatureType, Geometry, Refusal, Scratch, Value, user_data::VISIBILITY,
 };
 
-use crate::{DataStore, FeatureWriter, Receipt};
+use crate::{DataStore, FeatureWriter, Query, Receipt};
 
 /// Makes one test of each routine. The argument is a `Fn(&Path) -> Box<dyn DataStore>` that opens the store in a
 /// folder, which is empty when the test starts.
@@ -34,6 +35,10 @@ macro_rules! store_suite {
             the_widest_type_is_kept
             large_features_come_in_small_parts
             random_batches_come_back
+        );
+        $crate::store_suite!($open, queries:
+            narrowing_never_changes_a_result
+            a_query_filters_sorts_chooses_and_limits
         );
         $crate::store_suite!($open, transactions:
             reading_a_missing_store_creates_nothing
@@ -117,9 +122,13 @@ pub fn load(store: &dyn DataStore, batches: &[FeatureBatch]) {
     writer_of(store, batches).commit(&[]).unwrap();
 }
 
-/// Takes all the parts first and runs them backwards, since they may run in any order.
 pub fn read(store: &dyn DataStore, type_name: &str) -> Vec<FeatureBatch> {
-    let scan = store.query(type_name).unwrap();
+    result(store, type_name, &Query::default())
+}
+
+/// Takes all the parts first and runs them backwards, since they may run in any order.
+pub fn result(store: &dyn DataStore, type_name: &str, query: &Query) -> Vec<FeatureBatch> {
+    let scan = store.query(type_name, query).unwrap();
     let parts: Vec<_> = scan.parts.map(Result::unwrap).collect();
     let mut batches: Vec<_> = parts.into_iter().rev().map(|part| part().unwrap()).collect();
     batches.reverse();

@@ -9,7 +9,7 @@ use geoingest_core::{FeatureBatch, Geometry, Scratch, Value};
 use super::{
     Site, append, assert_same, batch, feature_type, features, load, read, receipt, sorted_features, writer_of,
 };
-use crate::{DataStore, Receipt, StoreError};
+use crate::{DataStore, Query, Receipt, StoreError};
 
 fn points(type_name: &str, numbers: Range<i32>) -> [FeatureBatch; 1] {
     let scratch = Scratch::default();
@@ -26,7 +26,7 @@ pub fn reading_a_missing_store_creates_nothing(site: &Site<'_>) {
     let store = site.open();
     assert!(store.type_names().unwrap().is_empty());
     assert_eq!(store.feature_type("points").unwrap(), None);
-    assert!(matches!(store.query("points"), Err(StoreError::NoSuchType { .. })));
+    assert!(matches!(store.query("points", &Query::default()), Err(StoreError::NoSuchType { .. })));
     assert_eq!(fs::read_dir(site.folder).unwrap().count(), 0);
 }
 
@@ -36,7 +36,7 @@ pub fn an_empty_commit_creates_the_type(site: &Site<'_>) {
     assert_eq!(store.type_names().unwrap(), ["empty"]);
     assert_eq!(store.feature_type("empty").unwrap(), Some(empty));
     assert_same(&features(&read(&*store, "empty")), &[]);
-    assert!(matches!(store.query("other"), Err(StoreError::NoSuchType { .. })));
+    assert!(matches!(store.query("other", &Query::default()), Err(StoreError::NoSuchType { .. })));
 }
 
 pub fn a_dropped_writer_leaves_nothing(site: &Site<'_>) {
@@ -68,7 +68,7 @@ pub fn nothing_is_visible_before_the_commit(site: &Site<'_>) {
 pub fn a_scan_sees_one_commit(site: &Site<'_>) {
     let first = points("points", 0..50_000);
     load(&*site.open(), &first);
-    let scan = site.open().query("points").unwrap();
+    let scan = site.open().query("points", &Query::default()).unwrap();
     let writer = writer_of(&*site.open(), &points("points", 0..10));
     thread::scope(|scope| {
         // The commit may pass at once, or wait for the scan to end.

@@ -8,7 +8,7 @@ use std::thread;
 ///
 /// Each thread takes its own item from the source, so an input's bytes are converted on the core that read them.
 /// The threads are not joined: one may be blocked on a silent pipe long after the caller has given up.
-pub(crate) fn in_order<S, T, E>(
+pub fn in_order<S, T, E>(
     source: impl Iterator<Item = Result<S, E>> + Send + 'static,
     threads: usize,
     work: impl Fn(S) -> Result<T, E> + Send + Sync + 'static,
