@@ -11,6 +11,7 @@ mod inference;
 mod inputs;
 mod main_job;
 mod manual;
+mod queries;
 mod receipts;
 mod rejects;
 mod sandbox;

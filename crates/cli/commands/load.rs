@@ -48,7 +48,8 @@ pub fn convert(Convert { reading, converting, selecting, writing }: &Convert) ->
     let beside = output.path.as_deref().filter(|path| !path.exists() || path.is_file());
     let rejects = RejectLog::beside(beside.unwrap_or(Path::new("geoingest")));
     let run = Run::start(reading, reader, &inputs, rejects, WriteOptions::default(), output.path.is_none())?;
-    let reports = geoingest_ingest::convert(&inputs, &run.job, &selecting.query(), &output).inspect_err(|_| run.progress.clear())?;
+    let reports = geoingest_ingest::convert(&inputs, &run.job, &selecting.query(), &output)
+        .inspect_err(|_| run.progress.clear())?;
     let exit = run.finish(&reports, "Wrote", &destination(&output))?;
     if !matches!(exit, Exit::Failure) {
         summary::of_output(&output);

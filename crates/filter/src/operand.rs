@@ -73,7 +73,7 @@ impl Operand {
             Self::Literal(literal) => Some(literal.value(scratch)),
             Self::Json(attribute, path) => {
                 let Value::String(text) = (feature.value)(*attribute) else { return None };
-                let element = path.select(json::check(text).ok()?, scratch)?;
+                let element = path.select(json::check(text).ok()?, scratch).ok()??;
                 if !element.starts_with('[') {
                     return Some(json_scalar(element, scratch));
                 }

@@ -3,6 +3,7 @@
 mod compaction;
 mod faults;
 mod files;
+mod queries;
 mod schemes;
 
 use std::ops::Range;

@@ -3,6 +3,7 @@
 mod bad_paths;
 mod index;
 mod other_programs;
+mod queries;
 mod tables;
 mod turns;
 
