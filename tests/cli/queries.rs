@@ -21,8 +21,11 @@ fn every_store_and_convert_give_the_same_answers() {
         assert_eq!([ids("-m 3").len(), ids("-m 0").len(), ids("-q EXCLUDE").len()], [3, 0, 0]);
 
         let chosen = sandbox.run(&format!("{command} -a id,geom,depth --sort-by seen -q 'depth = 1'"));
-        let header = "id,*geom:Point:srid=4326,depth:Integer";
+        let header = "id,*geom:Point,depth:Integer";
         assert_eq!(chosen.exits(0).stdout.lines().collect::<Vec<_>>(), [header, "b1,POINT (7.5 3.25),1"]);
+
+        let bare = sandbox.run(&format!("{command} -a depth -q 'depth = 1'"));
+        assert_eq!(bare.stdout.lines().collect::<Vec<_>>(), ["depth:Integer", "1"]);
 
         let faulty = sandbox.run(&format!("{command} -o out.csv -q 'depth > 1 AND dept < 5'"));
         faulty.exits(1).says("no attribute \"dept\"; did you mean \"depth\"?").says("character 15").says("^^^^");
@@ -73,8 +76,9 @@ fn convert_reports_what_a_query_leaves_out_apart() {
 #[test]
 fn the_cql_validator_rejects_rows_and_its_faults_are_located() {
     let sandbox = Sandbox::new();
-    let with =
-        |filter: &str| BUOYS.replace("format = CSV", &format!("options.validators = [index, \"CQL({filter})\"]"));
+    let with = |filter: &str| {
+        BUOYS.replace("format = CSV", &format!("format = CSV, options.validators = [index, \"CQL({filter})\"]"))
+    };
     sandbox
         .write("in.csv", rows(0..9))
         .write("good.conf", with("depth > 0 AND bbox(geom,0,0,30,90) AND NOT IN ('b2')"));
@@ -85,7 +89,7 @@ fn the_cql_validator_rejects_rows_and_its_faults_are_located() {
         .says("fails the converter's validator cql(");
     assert_eq!(sandbox.ids("export"), ["b1", "b3", "b4"]);
     sandbox.write("bad.conf", with("dept > 0"));
-    sandbox.run("put -C bad.conf in.csv").exits(1).says("did you mean \"depth\"?").says("bad.conf:9:37");
+    sandbox.run("put -C bad.conf in.csv").exits(1).says("did you mean \"depth\"?").says("bad.conf:9:51");
 }
 
 /// `buoys.conf` takes each label from a sixth cell.

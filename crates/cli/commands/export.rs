@@ -6,6 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use geoingest_formats::{Format, Options, Remarks, split_gzip_suffix};
 use geoingest_ingest::Output;
+use geoingest_store::Query;
 
 use crate::arguments::{Export, Writing};
 use crate::console::{counted, say};
@@ -15,10 +16,10 @@ use crate::{Exit, summary};
 pub fn export(arguments: &Export) -> Result<Exit> {
     let started = Instant::now();
     let (store, type_name) = arguments.source.open()?;
-    let output = arguments.writing.output(&[&arguments.source.store.store])?;
+    let query = arguments.selecting.query();
+    let output = arguments.writing.output(&[&arguments.source.store.store], &query)?;
     let progress = Progress::start(None, output.path.is_none());
-    let (query, threads) = (arguments.selecting.query(), arguments.threads.count());
-    let counts = geoingest_ingest::export(&*store, &type_name, &query, &output, threads, &progress);
+    let counts = geoingest_ingest::export(&*store, &type_name, &query, &output, arguments.threads.count(), &progress);
     progress.clear();
     let counts = counts?;
     let (features, pace) = (counted(counts.written, "feature"), summary::pace(counts, started.elapsed()));
@@ -30,7 +31,7 @@ pub fn export(arguments: &Export) -> Result<Exit> {
 
 impl Writing {
     /// The output may not be one of the `sources`, even with `--overwrite`.
-    pub fn output(&self, sources: &[&Path]) -> Result<Output> {
+    pub fn output(&self, sources: &[&Path], query: &Query) -> Result<Output> {
         let path = self.output.clone().filter(|path| path != Path::new("-"));
         if let Some(path) = &path {
             ensure!(!is_among(path, sources), "{} is being read, so it cannot be the output", path.display());
@@ -40,6 +41,7 @@ impl Writing {
             gzip: self.gzip,
             verbatim: self.verbatim,
             no_header: self.no_header,
+            no_ids: !query.lists_id(),
             hints: self.hints.iter().cloned().collect(),
             remarks: Remarks::default(),
         };

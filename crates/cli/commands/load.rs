@@ -40,7 +40,8 @@ pub fn replay(Replay { reading, new_ids, storing }: &Replay) -> Result<Exit> {
 
 pub fn convert(Convert { reading, converting, selecting, writing }: &Convert) -> Result<Exit> {
     let mut inputs = reading.gather(writing.output.as_deref())?;
-    let output = writing.output(&inputs.iter().filter_map(Input::path).collect::<Vec<_>>())?;
+    let query = selecting.query();
+    let output = writing.output(&inputs.iter().filter_map(Input::path).collect::<Vec<_>>(), &query)?;
     let shares_stdout = output.path.is_none() && reading.report.as_deref() == Some(Path::new("-"));
     ensure!(!shares_stdout, "the features and the report cannot both go to standard output: add --output");
     let reader = converting.reader(reading, &mut inputs, None)?;
@@ -48,8 +49,8 @@ pub fn convert(Convert { reading, converting, selecting, writing }: &Convert) ->
     let beside = output.path.as_deref().filter(|path| !path.exists() || path.is_file());
     let rejects = RejectLog::beside(beside.unwrap_or(Path::new("geoingest")));
     let run = Run::start(reading, reader, &inputs, rejects, WriteOptions::default(), output.path.is_none())?;
-    let reports = geoingest_ingest::convert(&inputs, &run.job, &selecting.query(), &output)
-        .inspect_err(|_| run.progress.clear())?;
+    let reports =
+        geoingest_ingest::convert(&inputs, &run.job, &query, &output).inspect_err(|_| run.progress.clear())?;
     let exit = run.finish(&reports, "Wrote", &destination(&output))?;
     if !matches!(exit, Exit::Failure) {
         summary::of_output(&output);

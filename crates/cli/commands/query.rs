@@ -25,7 +25,7 @@ pub struct Matching {
 pub struct Selecting {
     #[command(flatten)]
     matching: Matching,
-    /// Only these attributes, in this order
+    /// Only these attributes, in this order. CSV and TSV then have ids only if `id` is listed
     #[arg(short, long, value_name = "A,B", value_delimiter = ',')]
     attributes: Option<Vec<String>>,
     /// At most this many features

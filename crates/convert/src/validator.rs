@@ -48,6 +48,7 @@ impl<'n> Validator<'n> {
 }
 
 /// What some validators come to for one type. Positions are not among them: coercion always checks those.
+#[derive(Default)]
 pub(crate) struct Checks {
     not_null: Vec<usize>,
     not_empty: Option<usize>,

@@ -21,13 +21,14 @@ pub(crate) fn open_tsv(out: Output, feature_type: &Arc<FeatureType>, options: &O
 }
 
 fn open(out: Output, feature_type: &FeatureType, options: &Options, delimiter: u8) -> Opened {
-    let encoder = Encoder { delimiter, guards_formulas: !options.verbatim };
+    let has_ids = !options.no_ids || feature_type.attributes().is_empty();
+    let encoder = Encoder { delimiter, guards_formulas: !options.verbatim, has_ids };
     if options.no_header {
         return stream::open(out, Frame::default(), encoder);
     }
-    let mut start = b"id".to_vec();
+    let mut start = if has_ids { b"id".to_vec() } else { Vec::new() };
     for attribute in feature_type.attributes() {
-        start.push(delimiter);
+        start.extend((!start.is_empty()).then_some(delimiter));
         encoder.write_text(attribute.spec().as_bytes(), &mut start);
     }
     start.extend_from_slice(LINE_END);
@@ -37,6 +38,7 @@ fn open(out: Output, feature_type: &FeatureType, options: &Options, delimiter: u
 struct Encoder {
     delimiter: u8,
     guards_formulas: bool,
+    has_ids: bool,
 }
 
 impl BatchEncoder for Encoder {
@@ -46,9 +48,13 @@ impl BatchEncoder for Encoder {
         for row in 0..batch.len() {
             stream::reserve_for_rest(&mut out, row, batch.len());
             scratch.reset();
-            self.write_text(batch.ids().value(row).as_bytes(), &mut out);
-            for column in &columns {
-                out.push(self.delimiter);
+            if self.has_ids {
+                self.write_text(batch.ids().value(row).as_bytes(), &mut out);
+            }
+            for (index, column) in columns.iter().enumerate() {
+                if index > 0 || self.has_ids {
+                    out.push(self.delimiter);
+                }
                 match column.value(row, &scratch) {
                     Value::Null => {}
                     Value::String(text) => self.write_text(text.as_bytes(), &mut out),

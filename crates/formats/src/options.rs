@@ -13,6 +13,8 @@ pub struct Options {
     pub verbatim: bool,
     /// Leaves out the header row of delimited text.
     pub no_header: bool,
+    /// Leaves out the id column of delimited text.
+    pub no_ids: bool,
     /// Attributes, by the [hint](crate::HINTS) that names them.
     pub hints: BTreeMap<String, String>,
     pub remarks: Remarks,

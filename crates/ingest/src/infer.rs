@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use geoingest_convert::{Findings, InferError, Inference, ReadOptions, Request, Survey};
 use geoingest_core::ReadError;
+use geoingest_core::parallel::in_order;
 
-use crate::parallel::in_order;
 use crate::rejects::RejectedRuns;
 use crate::{Input, Member, Observer};
 

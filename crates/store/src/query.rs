@@ -75,6 +75,11 @@ pub struct Plan {
 }
 
 impl Query {
+    /// Features always come with their ids. This says whether a table of them should show those.
+    pub fn lists_id(&self) -> bool {
+        self.attributes.as_ref().is_none_or(|names| names.iter().any(|name| name.eq_ignore_ascii_case(ID)))
+    }
+
     pub fn plan(&self, feature_type: &Arc<FeatureType>) -> Result<Plan, QueryError> {
         let filter = self.filter.as_ref().map(|text| {
             Filter::parse(text, feature_type).map_err(|error| QueryError::Filter { text: text.clone(), error })

@@ -1,10 +1,10 @@
 //! Passing geometries to and from `geo`, whose operations work on the plane and know no Z or M.
 
 use geo::Centroid;
+use geoingest_core::geometry::Event;
 use geoingest_core::text::describe;
 use geoingest_core::{Geometry, GeometryType, Scratch, Value, ValueError};
-use geozero::wkb::Wkb;
-use geozero::{CoordDimensions, ToGeo, ToWkb};
+use geozero::{CoordDimensions, ToWkb};
 
 use crate::failure::failure;
 
@@ -17,12 +17,48 @@ pub fn to_geo(geometry: Geometry<'_>) -> Result<geo::Geometry, ValueError> {
     let planar = match geometry.xy() {
         _ if !is_tame => None,
         Some(xy) => Some(geo::Point::from(xy).into()),
-        None if geometry.bounds().is_none() => {
-            Some(geo::Geometry::GeometryCollection(geo::GeometryCollection::empty()))
-        }
-        None => Wkb(geometry.wkb()).to_geo().ok(),
+        None => Some(without_empty_parts(geometry)),
     };
     planar.ok_or_else(|| failure!("{} has a position that is on no map", describe(Value::Geometry(geometry))))
+}
+
+/// `geo` has no empty point, and takes an empty ring for a fault.
+fn without_empty_parts(geometry: Geometry<'_>) -> geo::Geometry {
+    // Each geometry that has begun and not ended, with its lines and its members so far.
+    let mut open: Vec<(GeometryType, Vec<geo::LineString>, Vec<geo::Geometry>)> = Vec::new();
+    let mut whole = geo::Geometry::GeometryCollection(geo::GeometryCollection::empty());
+    geometry.walk(|event| match (event, open.last_mut()) {
+        (Event::Begin { kind, .. }, _) => open.push((kind, Vec::new(), Vec::new())),
+        (Event::Positions(positions), Some((_, lines, _))) if positions.iter().len() > 0 => {
+            lines.push(positions.iter().map(|position| (position.x, position.y)).collect());
+        }
+        (Event::Positions(_), _) => {}
+        (Event::End, _) => {
+            match (open.pop().and_then(|(kind, lines, members)| shape(kind, lines, members)), open.last_mut()) {
+                (Some(member), Some((_, _, members))) => members.push(member),
+                (Some(outermost), None) => whole = outermost,
+                (None, _) => {}
+            }
+        }
+    });
+    whole
+}
+
+fn shape(kind: GeometryType, lines: Vec<geo::LineString>, members: Vec<geo::Geometry>) -> Option<geo::Geometry> {
+    fn each<T: TryFrom<geo::Geometry>>(members: Vec<geo::Geometry>) -> Vec<T> {
+        members.into_iter().filter_map(|member| member.try_into().ok()).collect()
+    }
+    let mut lines = lines.into_iter();
+    Some(match kind {
+        GeometryType::Point => lines.next()?.points().next()?.into(),
+        GeometryType::LineString => lines.next()?.into(),
+        GeometryType::Polygon => geo::Polygon::new(lines.next()?, lines.collect()).into(),
+        _ if members.is_empty() => return None,
+        GeometryType::MultiPoint => geo::MultiPoint(each(members)).into(),
+        GeometryType::MultiLineString => geo::MultiLineString(each(members)).into(),
+        GeometryType::MultiPolygon => geo::MultiPolygon(each(members)).into(),
+        _ => geo::Geometry::GeometryCollection(geo::GeometryCollection(members)),
+    })
 }
 
 pub(crate) fn from_geo<'a>(planar: &geo::Geometry, scratch: &'a Scratch) -> Result<Geometry<'a>, ValueError> {

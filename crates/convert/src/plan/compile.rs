@@ -60,7 +60,7 @@ impl<'d, 'n> Planner<'d, 'n> {
             attributes: Vec::new(),
             id: None,
             user_data: Vec::new(),
-            checks: Checks::new(&[], self.feature_type),
+            checks: Checks::default(),
             feature_type: Arc::clone(self.feature_type),
             on_record: Vec::new(),
             reads_whole_record: true,

@@ -21,7 +21,7 @@ fn a_query_for_one_day_and_one_box_of_a_year_opens_one_file() {
 
     // The query could not open a file that is gone, and it would say so.
     let files = data_files(&folder.path().join("points"));
-    let of_the_day: Vec<_> = files.iter().filter(|file| file.to_str().unwrap().contains("1970/06/15/")).collect();
+    let of_the_day: Vec<_> = files.iter().filter(|file| file.to_str().unwrap().contains("1970-06-15/")).collect();
     assert!(files.len() > 1400 && of_the_day.len() == 4, "{of_the_day:?}");
     files.iter().filter(|file| *file != of_the_day[3]).for_each(|file| fs::remove_file(file).unwrap());
     assert_eq!(features(&result(&open(folder.path()), "points", &query)), expected);

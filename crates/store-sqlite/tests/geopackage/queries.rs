@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use geoingest_core::{FeatureBatch, Scratch, Value};
 use geoingest_store::suite::{batch, feature_type, geometry, load, result, writer_of};
 use geoingest_store::{DataStore, Narrowing, Query};
+use rusqlite::config::DbConfig;
 
 use crate::Site;
 
@@ -32,6 +33,13 @@ impl Site {
         batches.iter().flat_map(|batch| batch.ids().iter().flatten().map(String::from)).collect()
     }
 
+    /// For an edit that leaves the geometries alone. The index's triggers call functions that SQLite lacks.
+    fn edit(&self, sql: &str) {
+        let connection = self.connect();
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false).unwrap();
+        connection.execute_batch(sql).unwrap();
+    }
+
     fn indexes(&self) -> Vec<String> {
         self.select("SELECT name FROM pragma_index_list('rows') ORDER BY name")
     }
@@ -40,7 +48,7 @@ impl Site {
 #[test]
 fn rows_that_cannot_match_are_never_decoded() {
     let site = loaded();
-    site.run("UPDATE rows SET name = x'00' WHERE fid NOT BETWEEN 100 AND 110");
+    site.edit("UPDATE rows SET name = x'00' WHERE fid NOT BETWEEN 100 AND 110");
     let whole = site.store.scan("rows", &Narrowing::NONE).unwrap().parts.next().unwrap().unwrap();
     assert!(whole().is_err());
     for filter in [
@@ -81,7 +89,7 @@ fn attributes_are_indexed_by_a_load_and_ids_by_the_first_look_up_that_can() {
 #[test]
 fn cells_that_other_programs_spell_differently_are_still_found() {
     let site = loaded();
-    site.run(
+    site.edit(
         "UPDATE rows SET seen = '2024-03-01T23:30:00-05:00' WHERE fid = 1;
          UPDATE rows SET seen = ' 2024-03-02 04:30:00' WHERE fid = 2;
          UPDATE rows SET seen = '2024-03-01T24:00:00.000Z' WHERE fid = 3;
