@@ -52,7 +52,11 @@ fn shape(kind: GeometryType, lines: Vec<geo::LineString>, members: Vec<geo::Geom
     Some(match kind {
         GeometryType::Point => lines.next()?.points().next()?.into(),
         GeometryType::LineString => lines.next()?.into(),
-        GeometryType::Polygon => geo::Polygon::new(lines.next()?, lines.collect()).into(),
+        GeometryType::Polygon => match lines.next()? {
+            // A shell that has shrunk to a point has no room for holes.
+            shell if shell.coords().all(|corner| *corner == shell[0]) => geo::Polygon::new(shell, Vec::new()).into(),
+            shell => geo::Polygon::new(shell, lines.collect()).into(),
+        },
         _ if members.is_empty() => return None,
         GeometryType::MultiPoint => geo::MultiPoint(each(members)).into(),
         GeometryType::MultiLineString => geo::MultiLineString(each(members)).into(),
