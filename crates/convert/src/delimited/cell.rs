@@ -1,6 +1,6 @@
 //! A cell's text, and the record printed again from its cells.
 
-use bumpalo::collections::String;
+use bumpalo::collections::{String, Vec};
 use geoingest_core::{Scratch, Value};
 
 use super::dialect::Dialect;
@@ -10,6 +10,23 @@ use super::split::Cell;
 pub(super) fn value<'a>(cell: &Cell, text: &'a str, dialect: &Dialect, scratch: &'a Scratch) -> Value<'a> {
     let written = &text[cell.span.clone()];
     if cell.escaped { unescaped(written, cell.quoted, *dialect, scratch) } else { Value::String(written) }
+}
+
+/// Adds the cell's value to `values`, written in place rather than copied there.
+#[inline]
+pub(super) fn push<'a>(
+    cell: &Cell,
+    text: &'a str,
+    dialect: &Dialect,
+    values: &mut Vec<'a, Value<'a>>,
+    scratch: &'a Scratch,
+) {
+    values.push(Value::Null);
+    match values.last_mut() {
+        Some(place) if !cell.escaped => *place = Value::String(&text[cell.span.clone()]),
+        Some(place) => *place = value(cell, text, dialect, scratch),
+        None => {}
+    }
 }
 
 fn unescaped<'a>(written: &str, quoted: bool, dialect: Dialect, scratch: &'a Scratch) -> Value<'a> {

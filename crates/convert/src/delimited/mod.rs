@@ -90,7 +90,7 @@ impl RecordFormat for Delimited {
             slots.push(Value::Null);
             let split = splitter.record(start, |cell| {
                 if slots.len() < self.slots {
-                    slots.push(cell::value(&cell, text, &self.dialect, &scratch));
+                    cell::push(&cell, text, &self.dialect, &mut slots, &scratch);
                 }
             });
             width = slots.len();

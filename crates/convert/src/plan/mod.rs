@@ -116,11 +116,12 @@ impl Plan {
                     extract(source).and_then(|value| transform.eval(&Row { slots: &[value], named, line, scratch }))
                 }
             };
-            let result = match &step.reader {
-                Some(reader) => result.and_then(|value| reader.read(value, conventions, scratch)),
-                None => result,
-            };
-            named[index] = result.map_err(|error| RowError::in_field(&step.field, error))?;
+            match (&result, &step.reader) {
+                (Ok(value), Some(reader)) => {
+                    put(&reader.read(*value, conventions, scratch), &mut named[index], &step.field)?;
+                }
+                _ => put(&result, &mut named[index], &step.field)?,
+            }
         }
         Ok(named)
     }
@@ -138,8 +139,7 @@ impl Plan {
         let values = scratch.arena.alloc_slice_fill_copy(self.attributes.len(), Value::Null);
         for (value, &(step, kind)) in values.iter_mut().zip(&self.attributes) {
             if let Some(step) = step {
-                let fitted = coerce(named[step], kind, scratch);
-                *value = fitted.map_err(|error| RowError::in_field(&self.steps[step].field, error))?;
+                put(&coerce(named[step], kind, scratch), value, &self.steps[step].field)?;
             }
         }
         self.checks.check(values, &self.feature_type)?;
@@ -157,6 +157,25 @@ impl Plan {
             Ok((key.as_str(), program.eval(row).map_err(|error| RowError::in_field(key, error))?))
         }))
     }
+}
+
+/// Copies a value by its parts. One that was just written in parts cannot be read whole without a stall, which costs
+/// more than most fields do.
+#[expect(clippy::inline_always, reason = "each caller must read the parts from where they were written")]
+#[inline(always)]
+fn put<'a>(result: &Result<Value<'a>, ValueError>, place: &mut Value<'a>, field: &str) -> Result<(), RowError> {
+    match *result {
+        Ok(Value::Null) => *place = Value::Null,
+        Ok(Value::String(text)) => *place = Value::String(text),
+        Ok(Value::Double(number)) => *place = Value::Double(number),
+        Ok(Value::Integer(number)) => *place = Value::Integer(number),
+        Ok(Value::Long(number)) => *place = Value::Long(number),
+        Ok(Value::Date(millis)) => *place = Value::Date(millis),
+        Ok(Value::Geometry(geometry)) => *place = Value::Geometry(geometry),
+        Ok(other) => *place = other,
+        Err(ref error) => return Err(RowError::in_field(field, error.clone())),
+    }
+    Ok(())
 }
 
 #[inline]
