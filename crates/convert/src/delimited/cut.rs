@@ -93,7 +93,7 @@ pub(super) fn whole_records(bytes: &[u8], dialect: Dialect) -> usize {
     let lines = bytes.strip_suffix(b"\r").unwrap_or(bytes);
     let line_start =
         |from: usize, to: usize| memchr::memrchr2(b'\n', b'\r', &lines[from..to]).map_or(from, |at| from + at + 1);
-    let mut splitter = Splitter::new(bytes, dialect);
+    let splitter = Splitter::new(bytes, dialect);
     let mut start = 0;
     // Only a quote or an escape can hide a line break, so lines without one need no splitting.
     while let Some(first) = dialect.quote.or(dialect.escape)
@@ -111,7 +111,7 @@ pub(super) fn whole_records(bytes: &[u8], dialect: Dialect) -> usize {
 
 /// The length of the records that end within so many line breaks.
 fn skipped_records(bytes: &[u8], dialect: Dialect, breaks: u64) -> usize {
-    let mut splitter = Splitter::new(bytes, dialect);
+    let splitter = Splitter::new(bytes, dialect);
     let (mut start, mut passed) = (0, 0);
     while start < bytes.len() {
         let split = splitter.record(start, drop);

@@ -80,7 +80,7 @@ impl RecordFormat for Delimited {
     fn convert(&self, section: &Section, bytes: &[u8], rows: &mut Rows<'_>) -> Result<(), ReadError> {
         let decoded = SectionText::new(section, bytes);
         let text = &*decoded.text;
-        let mut splitter = Splitter::new(text.as_bytes(), self.dialect);
+        let splitter = Splitter::new(text.as_bytes(), self.dialect);
         let mut scratch = Scratch::default();
         let (mut start, mut line, mut width) = (0, section.line, 0);
         // A rejected empty line comes back as a section with no bytes, and is still a record.

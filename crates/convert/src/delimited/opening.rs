@@ -112,7 +112,7 @@ impl Layout {
 
 /// The span of each of the first rows that is well quoted, its number of cells, and where the next row starts.
 pub(super) fn first_rows(sample: &str, dialect: Dialect) -> impl Iterator<Item = (Range<usize>, usize, usize)> {
-    let mut splitter = Splitter::new(sample.as_bytes(), dialect);
+    let splitter = Splitter::new(sample.as_bytes(), dialect);
     let mut start = 0;
     let rows = std::iter::from_fn(move || {
         let mut width = 0;

@@ -51,26 +51,33 @@ pub(super) struct Splitter<'a> {
     bytes: &'a [u8],
     dialect: Dialect,
     delimiter: ([u8; 4], usize),
-    /// Marks the bytes that may end a plain cell, among the 64 from `window`.
-    stops: u64,
-    window: usize,
+    /// The first byte of the delimiter, and the other bytes that have a meaning.
+    sought: [u8x16; 5],
+}
+
+/// One bit for each of 64 bytes.
+struct Marks {
+    /// Only if the delimiter is a single byte.
+    delimiters: u64,
+    /// Line breaks, quotes, escapes, and what may start a longer delimiter.
+    others: u64,
 }
 
 impl<'a> Splitter<'a> {
     pub fn new(bytes: &'a [u8], dialect: Dialect) -> Self {
         let mut delimiter = [0; 4];
         let length = dialect.delimiter.encode_utf8(&mut delimiter).len();
-        let mut splitter = Self { bytes, dialect, delimiter: (delimiter, length), stops: 0, window: 0 };
-        splitter.look_from(0);
-        splitter
+        let sought = [delimiter[0], b'\n', b'\r', dialect.quote.unwrap_or(b'\n'), dialect.escape.unwrap_or(b'\n')];
+        Self { bytes, dialect, delimiter: (delimiter, length), sought: sought.map(u8x16::splat) }
     }
 
     /// Reads the record at `start`.
     #[inline]
-    pub fn record(&mut self, start: usize, mut visit: impl FnMut(Cell)) -> Split {
+    pub fn record(&self, start: usize, mut visit: impl FnMut(Cell)) -> Split {
         let mut at = start;
         let mut may_span_lines = false;
         loop {
+            at = self.simple_cells(at, &mut visit);
             if self.dialect.trims {
                 at = self.after_blanks(at);
             }
@@ -89,6 +96,33 @@ impl<'a> Splitter<'a> {
                 Some(_) => at += self.delimiter.1,
             }
         }
+    }
+
+    /// Reads the cells that end in a delimiter and hold nothing special, which are nearly all. Returns where they stop.
+    #[inline]
+    fn simple_cells(&self, mut at: usize, visit: &mut impl FnMut(Cell)) -> usize {
+        loop {
+            let (from, Marks { mut delimiters, others }) = (at, self.marks(at));
+            delimiters &= others ^ others.wrapping_sub(1);
+            while delimiters != 0 {
+                let end = from + delimiters.trailing_zeros() as usize;
+                visit(Cell { span: self.trimmed(at..end), quoted: false, escaped: false });
+                at = end + 1;
+                delimiters &= delimiters - 1;
+            }
+            if others != 0 || at == from {
+                return at;
+            }
+        }
+    }
+
+    #[inline]
+    fn trimmed(&self, mut span: Range<usize>) -> Range<usize> {
+        if self.dialect.trims {
+            span.start += self.bytes[span.clone()].iter().take_while(|byte| is_blank(**byte)).count();
+            span.end -= self.bytes[span.clone()].iter().rev().take_while(|byte| is_blank(**byte)).count();
+        }
+        span
     }
 
     #[inline]
@@ -129,7 +163,7 @@ impl<'a> Splitter<'a> {
     }
 
     #[inline]
-    fn plain_cell(&mut self, start: usize) -> (Cell, usize) {
+    fn plain_cell(&self, start: usize) -> (Cell, usize) {
         let mut end = self.next_stop(start);
         let mut escaped = false;
         while !self.ends_cell(end) {
@@ -137,11 +171,7 @@ impl<'a> Splitter<'a> {
             escaped |= is_escape;
             end = self.next_stop(self.bytes.len().min(end + 1 + usize::from(is_escape)));
         }
-        let mut span = start..end;
-        if self.dialect.trims {
-            span.end -= self.bytes[start..end].iter().rev().take_while(|byte| is_blank(**byte)).count();
-        }
-        (Cell { span, quoted: false, escaped }, end)
+        (Cell { span: self.trimmed(start..end), quoted: false, escaped }, end)
     }
 
     fn quoted_cell(&self, opening: usize, quote: u8) -> Result<(Cell, usize), Fault> {
@@ -167,39 +197,40 @@ impl<'a> Splitter<'a> {
         }
     }
 
-    /// The first line break, escape or start of a delimiter from here on, or the end.
+    /// The first byte from here on that has a meaning, or the end.
     #[inline]
-    fn next_stop(&mut self, mut from: usize) -> usize {
+    fn next_stop(&self, mut from: usize) -> usize {
         loop {
-            let passed = from.wrapping_sub(self.window);
-            if passed < 64 {
-                let ahead = self.stops >> passed;
-                if ahead != 0 {
-                    return from + ahead.trailing_zeros() as usize;
-                }
-                from = self.window + 64;
+            let Marks { delimiters, others } = self.marks(from);
+            if delimiters | others != 0 {
+                return from + (delimiters | others).trailing_zeros() as usize;
             }
-            if from >= self.bytes.len() {
-                return self.bytes.len();
-            }
-            self.look_from(from);
+            from += 64;
         }
     }
 
-    fn look_from(&mut self, from: usize) {
+    #[inline]
+    fn marks(&self, from: usize) -> Marks {
         let rest = &self.bytes[from..];
-        // Padding with line breaks makes the end a stop.
-        let block = rest.first_chunk::<64>().copied().unwrap_or_else(|| {
-            let mut padded = [b'\n'; 64];
+        let mut padded;
+        let block = if let Some(block) = rest.first_chunk::<64>() {
+            block
+        } else {
+            // Padding with line breaks makes the end a stop.
+            padded = [b'\n'; 64];
             padded[..rest.len()].copy_from_slice(rest);
-            padded
-        });
-        let wanted = [self.delimiter.0[0], b'\n', b'\r', self.dialect.escape.unwrap_or(b'\n')].map(u8x16::splat);
-        self.window = from;
-        self.stops = 0;
+            &padded
+        };
+        let (mut delimiters, mut others) = (0, 0);
         for (index, lane) in block.as_chunks::<16>().0.iter().enumerate() {
-            let [a, b, c, d] = wanted.map(|byte| u8x16::from(*lane).simd_eq(byte));
-            self.stops |= u64::from((a | b | c | d).to_bitmask()) << (16 * index);
+            let [delimiter, feed, carriage, quote, escape] = self.sought.map(|byte| u8x16::from(*lane).simd_eq(byte));
+            delimiters |= u64::from(delimiter.to_bitmask()) << (16 * index);
+            others |= u64::from((feed | carriage | quote | escape).to_bitmask()) << (16 * index);
+        }
+        if self.delimiter.1 == 1 {
+            Marks { delimiters, others }
+        } else {
+            Marks { delimiters: 0, others: others | delimiters }
         }
     }
 }

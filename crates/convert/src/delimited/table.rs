@@ -131,7 +131,7 @@ impl Table {
     #[inline]
     pub fn each_row(&self, decoded: &SectionText<'_>, first_line: u64, mut visit: impl FnMut(Row<'_>) -> bool) {
         let text = &*decoded.text;
-        let mut splitter = Splitter::new(text.as_bytes(), self.dialect);
+        let splitter = Splitter::new(text.as_bytes(), self.dialect);
         let mut cells = Vec::with_capacity(self.names.len());
         let (mut start, mut line) = (0, first_line);
         while start < text.len() {

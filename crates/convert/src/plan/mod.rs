@@ -3,6 +3,7 @@
 mod compile;
 mod order;
 
+use std::hint::black_box;
 use std::sync::Arc;
 
 use geoingest_core::text::describe;
@@ -160,18 +161,18 @@ impl Plan {
 }
 
 /// Copies a value by its parts. One that was just written in parts cannot be read whole without a stall, which costs
-/// more than most fields do.
+/// more than most fields do. Without `black_box` the compiler merges the arms into one such read.
 #[expect(clippy::inline_always, reason = "each caller must read the parts from where they were written")]
 #[inline(always)]
 fn put<'a>(result: &Result<Value<'a>, ValueError>, place: &mut Value<'a>, field: &str) -> Result<(), RowError> {
     match *result {
         Ok(Value::Null) => *place = Value::Null,
-        Ok(Value::String(text)) => *place = Value::String(text),
-        Ok(Value::Double(number)) => *place = Value::Double(number),
-        Ok(Value::Integer(number)) => *place = Value::Integer(number),
-        Ok(Value::Long(number)) => *place = Value::Long(number),
-        Ok(Value::Date(millis)) => *place = Value::Date(millis),
-        Ok(Value::Geometry(geometry)) => *place = Value::Geometry(geometry),
+        Ok(Value::String(text)) => *place = Value::String(black_box(text)),
+        Ok(Value::Double(number)) => *place = Value::Double(black_box(number)),
+        Ok(Value::Integer(number)) => *place = Value::Integer(black_box(number)),
+        Ok(Value::Long(number)) => *place = Value::Long(black_box(number)),
+        Ok(Value::Date(millis)) => *place = Value::Date(black_box(millis)),
+        Ok(Value::Geometry(geometry)) => *place = Value::Geometry(black_box(geometry)),
         Ok(other) => *place = other,
         Err(ref error) => return Err(RowError::in_field(field, error.clone())),
     }

@@ -105,10 +105,15 @@ impl BatchBuilder {
 }
 
 /// A text column that costs nothing for a row that has no value.
-#[derive(Default)]
 struct SparseText {
     column: StringBuilder,
     rows: usize,
+}
+
+impl Default for SparseText {
+    fn default() -> Self {
+        Self { column: StringBuilder::with_capacity(0, 0), rows: 0 }
+    }
 }
 
 impl SparseText {

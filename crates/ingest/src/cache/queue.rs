@@ -57,7 +57,7 @@ impl Queue {
         for part in &waiting.load.parts {
             // However few its rows, a batch has buffers for each column.
             let columns = part.decoded.batch.feature_type().attributes().len() + 3;
-            state.bytes += part.decoded.origins.bytes.len() + 128 * columns;
+            state.bytes += part.decoded.origins.bytes.capacity() + 768 * columns;
             state.records += part.decoded.batch.len() + part.decoded.rejects.len();
         }
         state.waiting.push(*waiting);
