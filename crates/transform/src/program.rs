@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use geoingest_core::number::parse_double;
 use geoingest_core::{Scratch, Value, ValueError};
 
 use crate::Cast;
@@ -100,6 +101,26 @@ impl Program {
     fn eval_into<'a>(&'a self, row: &Row<'a, '_>, place: &mut Value<'a>) -> Result<(), ValueError> {
         *place = self.eval(row)?;
         Ok(())
+    }
+
+    /// Most fields are a cell, or a cell cast to a number. This writes such a one in place, at a fraction of the cost of
+    /// [`Self::eval`]. It returns false for any other program, and for a cell that is missing or unusual.
+    #[expect(clippy::inline_always, reason = "the call would cost as much as the work")]
+    #[inline(always)]
+    pub fn store_cell<'a>(&self, slots: &[Value<'a>], place: &mut Value<'a>) -> bool {
+        let (slot, cast) = match self.0 {
+            Node::Slot(slot) => (slot, Cast::String),
+            Node::CastSlot(slot, cast) => (slot, cast),
+            _ => return false,
+        };
+        let Some(&Value::String(text)) = slots.get(slot.cast_unsigned() as usize) else { return false };
+        match cast {
+            Cast::String => *place = Value::String(text),
+            Cast::Double if let Some(number) = parse_double(text) => *place = Value::Double(number),
+            Cast::Integer if let Ok(number) = text.parse() => *place = Value::Integer(number),
+            _ => return false,
+        }
+        true
     }
 
     #[inline]

@@ -136,7 +136,7 @@ pub(crate) fn each_csv_record(
     mut visit: impl FnMut(&[&str]) -> Result<(), String>,
 ) -> Result<(), ReadError> {
     let text = text.trim_start_matches('\u{feff}');
-    let (mut splitter, mut lines) =
+    let (splitter, mut lines) =
         (Splitter::new(text.as_bytes(), dialect::CSV), crate::text::LineCounter::new(text.as_bytes(), 1));
     let (mut scratch, mut start) = (Scratch::default(), 0);
     while start < text.len() {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use geoingest_core::{FeatureType, did_you_mean};
+use geoingest_core::{AttributeType, FeatureType, ScalarType, Value, did_you_mean};
 use geoingest_hocon::Node;
 use geoingest_transform::{Cache, Expression, ExpressionError, ExpressionKind, Program, Scope};
 
@@ -51,12 +51,13 @@ impl<'d, 'n> Planner<'d, 'n> {
     /// A plan for [`Plan::holds`].
     pub fn compile_predicate(&mut self, node: &Node) -> Result<Plan, LoadError> {
         let expression = Expression::parse_predicate(node.text()?).map_err(|error| located(node, error))?;
-        let mut names = Names::new(self.definition, &self.caches, HashMap::from([(String::new(), 0)]));
+        let mut names = Names::new(self.definition, &self.caches, HashMap::new(), 1);
         let transform = Some(names.compile(&Written { expression, node })?);
         self.warnings.append(&mut names.warnings);
         Ok(Plan {
-            steps: vec![Step { field: "predicate".into(), source: None, transform, reader: None }],
+            steps: vec![Step { field: "predicate".into(), place: 0, source: None, transform, reader: None }],
             variables: names.variables,
+            first_variable: 1,
             attributes: Vec::new(),
             id: None,
             user_data: Vec::new(),
@@ -73,8 +74,18 @@ impl<'d, 'n> Planner<'d, 'n> {
         mut source_of: impl FnMut(&Field<'n>, &mut Vec<LoadError>) -> Result<Option<usize>, LoadError>,
     ) -> Result<Plan, LoadError> {
         let definition = self.definition;
-        let indexes = self.fields.iter().enumerate().map(|(index, field)| (field.name.into(), index)).collect();
-        let mut names = Names::new(definition, &self.caches, indexes);
+        // Attributes come first, so that a row's values need no gathering.
+        let attributes = self.feature_type.attributes();
+        let attribute_places: HashMap<_, _> =
+            attributes.iter().enumerate().map(|(place, a)| (a.name.as_str(), place)).collect();
+        let mut other_places = attributes.len()..;
+        let place_of = |field: &&Field<'_>| {
+            let place = attribute_places.get(field.name).copied().or_else(|| other_places.next());
+            Some((field.name.into(), place?))
+        };
+        let indexes = self.fields.iter().filter_map(place_of).collect();
+        let first_variable = other_places.start;
+        let mut names = Names::new(definition, &self.caches, indexes, first_variable);
 
         let mut steps = Vec::new();
         let mut on_record: Vec<&Written<'_>> = definition.user_data.iter().map(|(_, written)| written).collect();
@@ -87,10 +98,9 @@ impl<'d, 'n> Planner<'d, 'n> {
                 on_record.extend(&field.transform);
                 reads_whole_record |= transform.is_none();
             }
-            let attribute =
-                self.feature_type.index_of(field.name).map(|index| self.feature_type.attributes()[index].kind);
-            let reader = CellReader::of_field(field.node, definition.node, attribute)?;
-            steps.push(Step { field: field.name.into(), source, transform, reader });
+            let place = names.indexes[field.name];
+            let reader = CellReader::of_field(field.node, definition.node, attributes.get(place).map(|a| a.kind))?;
+            steps.push(Step { field: field.name.into(), place, source, transform, reader });
         }
         let id = definition.id.as_ref().map(|written| names.compile(written)).transpose()?;
         let user_data = definition.user_data.iter().map(|(key, written)| Ok((key.clone(), names.compile(written)?)));
@@ -108,15 +118,11 @@ impl<'d, 'n> Planner<'d, 'n> {
             names.compile(written)?;
         }
 
-        let attributes = self.feature_type.attributes().iter().map(|attribute| {
-            let index = names.indexes.get(&attribute.name).copied().filter(|index| *index < steps.len());
-            if index.is_none() {
-                self.warnings.push(unfilled(&attribute.name, definition, self.feature_type));
-            }
-            (index, attribute.kind)
-        });
+        let unfilled_attributes = attributes.iter().filter(|attribute| !needed.contains(attribute.name.as_str()));
+        self.warnings.extend(unfilled_attributes.map(|a| unfilled(&a.name, definition, self.feature_type)));
         Ok(Plan {
-            attributes: attributes.collect(),
+            attributes: attributes.iter().map(|attribute| (attribute.kind, fitting_value(attribute.kind))).collect(),
+            first_variable,
             checks: Checks::new(&definition.validators, self.feature_type)?,
             feature_type: Arc::clone(self.feature_type),
             variables,
@@ -126,6 +132,19 @@ impl<'d, 'n> Planner<'d, 'n> {
             user_data,
             reads_whole_record,
         })
+    }
+}
+
+/// Null, for a type whose values all need a closer look.
+fn fitting_value(kind: AttributeType) -> Value<'static> {
+    match kind {
+        AttributeType::Scalar(ScalarType::String) => Value::String(""),
+        AttributeType::Scalar(ScalarType::Integer) => Value::Integer(0),
+        AttributeType::Scalar(ScalarType::Long) => Value::Long(0),
+        AttributeType::Scalar(ScalarType::Float) => Value::Float(0.0),
+        AttributeType::Scalar(ScalarType::Double) => Value::Double(0.0),
+        AttributeType::Scalar(ScalarType::Date) => Value::Date(0),
+        _ => Value::Null,
     }
 }
 
@@ -145,14 +164,28 @@ struct Names<'d, 'n> {
     definition: &'d Definition<'n>,
     caches: &'d Caches,
     indexes: HashMap<String, usize>,
+    first_variable: usize,
     variables: Vec<Variable>,
     pending: Vec<ExpressionError>,
     warnings: Vec<LoadError>,
 }
 
 impl<'d, 'n> Names<'d, 'n> {
-    fn new(definition: &'d Definition<'n>, caches: &'d Caches, indexes: HashMap<String, usize>) -> Self {
-        Self { definition, caches, indexes, variables: Vec::new(), pending: Vec::new(), warnings: Vec::new() }
+    fn new(
+        definition: &'d Definition<'n>,
+        caches: &'d Caches,
+        indexes: HashMap<String, usize>,
+        first_variable: usize,
+    ) -> Self {
+        Self {
+            definition,
+            caches,
+            indexes,
+            first_variable,
+            variables: Vec::new(),
+            pending: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     fn compile(&mut self, Written { expression, node }: &Written<'_>) -> Result<Program, LoadError> {
@@ -163,8 +196,8 @@ impl<'d, 'n> Names<'d, 'n> {
                 let hint = did_you_mean(name, self.definition.fields.iter().map(|field| field.name));
                 let message = format!("no field or --var is named {name:?}, so it is null{hint}");
                 let if_unset = node.origin_within(part.span.clone()).error(message);
+                self.indexes.insert(name.clone(), self.first_variable + self.variables.len());
                 self.variables.push(Variable { name: name.clone(), if_unset });
-                self.indexes.insert(name.clone(), self.indexes.len());
             }
         });
         let program = expression.compile(self).map_err(|error| located(node, error))?;

@@ -3,7 +3,7 @@
 mod compile;
 mod order;
 
-use std::hint::black_box;
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use geoingest_core::text::describe;
@@ -16,11 +16,12 @@ use crate::validator::Checks;
 use crate::{LoadError, Variables};
 
 pub(crate) struct Plan {
-    /// A row's named values are the results of these steps, and then the variables.
     steps: Vec<Step>,
+    /// A row's named values are its attributes, then its other fields, and then these.
     pub variables: Vec<Variable>,
-    /// The step that fills each attribute.
-    attributes: Vec<(Option<usize>, AttributeType)>,
+    first_variable: usize,
+    /// Each attribute's type, and a value of the variant that fits it as it is.
+    attributes: Vec<(AttributeType, Value<'static>)>,
     id: Option<Program>,
     user_data: Vec<(String, Program)>,
     checks: Checks,
@@ -33,6 +34,8 @@ pub(crate) struct Plan {
 
 struct Step {
     field: String,
+    /// Among the named values.
+    place: usize,
     source: Option<usize>,
     transform: Option<Program>,
     reader: Option<CellReader>,
@@ -102,26 +105,28 @@ impl Plan {
         record: &Record<'a, '_>,
         conventions: Conventions,
         extract: impl Fn(usize) -> Result<Value<'a>, ValueError>,
-    ) -> Result<&'a [Value<'a>], RowError> {
+    ) -> Result<&'a mut [Value<'a>], RowError> {
         let Record { slots, line, variables, scratch } = *record;
-        let named = scratch.arena.alloc_slice_fill_copy(self.steps.len() + self.variables.len(), Value::Null);
-        for (value, variable) in named[self.steps.len()..].iter_mut().zip(&self.variables) {
+        let named = scratch.arena.alloc_slice_fill_copy(self.first_variable + self.variables.len(), Value::Null);
+        for (value, variable) in named[self.first_variable..].iter_mut().zip(&self.variables) {
             *value = variables.get(&variable.name).map_or(Value::Null, |text| Value::String(text));
         }
-        for (index, step) in self.steps.iter().enumerate() {
-            let result = match (step.source, &step.transform) {
-                (None, Some(transform)) => transform.eval(&Row { slots, named, line, scratch }),
-                (None, None) => Ok(slots[0]),
-                (Some(source), None) => extract(source),
+        for step in &self.steps {
+            let failed = |error| RowError::in_field(&step.field, error);
+            match (step.source, &step.transform) {
+                (None, Some(transform)) if transform.store_cell(slots, &mut named[step.place]) => {}
+                (None, Some(transform)) => {
+                    named[step.place] = transform.eval(&Row { slots, named, line, scratch }).map_err(failed)?;
+                }
+                (None, None) => named[step.place] = slots[0],
+                (Some(source), None) => named[step.place] = extract(source).map_err(failed)?,
                 (Some(source), Some(transform)) => {
-                    extract(source).and_then(|value| transform.eval(&Row { slots: &[value], named, line, scratch }))
+                    let slots = &[extract(source).map_err(failed)?];
+                    named[step.place] = transform.eval(&Row { slots, named, line, scratch }).map_err(failed)?;
                 }
-            };
-            match (&result, &step.reader) {
-                (Ok(value), Some(reader)) => {
-                    put(&reader.read(*value, conventions, scratch), &mut named[index], &step.field)?;
-                }
-                _ => put(&result, &mut named[index], &step.field)?,
+            }
+            if let Some(reader) = &step.reader {
+                named[step.place] = reader.read(named[step.place], conventions, scratch).map_err(failed)?;
             }
         }
         Ok(named)
@@ -137,20 +142,23 @@ impl Plan {
     ) -> Result<Feature<'a>, RowError> {
         let Record { slots, line, scratch, .. } = *record;
         let named = self.named_values(record, conventions, extract)?;
-        let values = scratch.arena.alloc_slice_fill_copy(self.attributes.len(), Value::Null);
-        for (value, &(step, kind)) in values.iter_mut().zip(&self.attributes) {
-            if let Some(step) = step {
-                put(&coerce(named[step], kind, scratch), value, &self.steps[step].field)?;
+
+        // These see the fields as they were before coercion, but a fault in an attribute is the likelier cause.
+        let row = Row { slots, named, line, scratch };
+        let id = self.id.as_ref().map(|id| id.eval(&row).and_then(feature_id)).transpose();
+        let user_data = if self.user_data.is_empty() { Ok(&[][..]) } else { self.user_data(&row) };
+
+        let values = &mut named[..self.attributes.len()];
+        for (index, (value, (kind, fitting))) in values.iter_mut().zip(&self.attributes).enumerate() {
+            if discriminant(value) != discriminant(fitting) {
+                let failed = |error| RowError::in_field(&self.feature_type.attributes()[index].name, error);
+                *value = coerce(*value, *kind, scratch).map_err(failed)?;
             }
         }
         self.checks.check(values, &self.feature_type)?;
-
-        let row = Row { slots, named, line, scratch };
-        let id = self.id.as_ref().map(|id| id.eval(&row).and_then(feature_id)).transpose();
         let id = id.map_err(|error| RowError::in_field("id-field", error))?;
         self.checks.check_filters(id, values, scratch)?;
-        let user_data = if self.user_data.is_empty() { &[] } else { self.user_data(&row)? };
-        Ok(Feature { id, values, user_data })
+        Ok(Feature { id, values, user_data: user_data? })
     }
 
     fn user_data<'a>(&'a self, row: &Row<'a, '_>) -> Result<&'a [(&'a str, Value<'a>)], RowError> {
@@ -158,25 +166,6 @@ impl Plan {
             Ok((key.as_str(), program.eval(row).map_err(|error| RowError::in_field(key, error))?))
         }))
     }
-}
-
-/// Copies a value by its parts. One that was just written in parts cannot be read whole without a stall, which costs
-/// more than most fields do. Without `black_box` the compiler merges the arms into one such read.
-#[expect(clippy::inline_always, reason = "each caller must read the parts from where they were written")]
-#[inline(always)]
-fn put<'a>(result: &Result<Value<'a>, ValueError>, place: &mut Value<'a>, field: &str) -> Result<(), RowError> {
-    match *result {
-        Ok(Value::Null) => *place = Value::Null,
-        Ok(Value::String(text)) => *place = Value::String(black_box(text)),
-        Ok(Value::Double(number)) => *place = Value::Double(black_box(number)),
-        Ok(Value::Integer(number)) => *place = Value::Integer(black_box(number)),
-        Ok(Value::Long(number)) => *place = Value::Long(black_box(number)),
-        Ok(Value::Date(millis)) => *place = Value::Date(black_box(millis)),
-        Ok(Value::Geometry(geometry)) => *place = Value::Geometry(black_box(geometry)),
-        Ok(other) => *place = other,
-        Err(ref error) => return Err(RowError::in_field(field, error.clone())),
-    }
-    Ok(())
 }
 
 #[inline]
