@@ -13,7 +13,7 @@ pub(super) fn read<'a>(
     scratch: &'a Scratch,
 ) -> Result<Value<'a>, ValueError> {
     let is_number = text.as_bytes().last().is_some_and(u8::is_ascii_digit);
-    if !is_number && is_missing(text) && !text.eq_ignore_ascii_case("NaN") {
+    if is_missing(text) && !text.eq_ignore_ascii_case("NaN") {
         return Ok(Value::Null);
     }
     let misfit = || ValueError::new(format_args!("{} is not a coordinate", quoted(text)));

@@ -26,10 +26,13 @@ pub(crate) const STYLE_KEYS: &[&str] = &["date-order", "decimal-mark", "date-for
 pub(crate) const FIELD_KEYS: &[&str] = &["read-as", "srid"];
 
 /// Whether the text stands for a missing value, as it does in any column that is not text.
+#[inline]
 pub(crate) fn is_missing(text: &str) -> bool {
     const MARKERS: [&str; 14] =
         ["", "NA", "N/A", "n.a.", "#N/A", "<NA>", "NaN", "NaT", "null", "none", "\\N", "-", "--", "\u{2014}"];
-    text.len() <= 4 && MARKERS.iter().any(|marker| marker.eq_ignore_ascii_case(text))
+    text.len() <= 4
+        && !text.as_bytes().last().is_some_and(u8::is_ascii_digit)
+        && MARKERS.iter().any(|marker| marker.eq_ignore_ascii_case(text))
 }
 
 /// Without blanks of any script around it.
@@ -132,7 +135,7 @@ impl CellReader {
             _ => return coerce_scalar(value, kind, scratch),
         };
         match kind {
-            _ if !text.ends_with(|last: char| last.is_ascii_digit()) && is_missing(text) => Ok(Value::Null),
+            _ if is_missing(text) => Ok(Value::Null),
             Integer | Long | Float | Double => number::read(text, kind, mark, scratch),
             Date => self.dates.read(text, conventions.date_order, scratch).map(Value::Date),
             Bytes => match BASE64_STANDARD.decode(text) {
