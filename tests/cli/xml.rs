@@ -21,7 +21,7 @@ fn attributes_and_children_are_columns_and_nothing_is_dropped() {
     let xml = r#"<feed xmlns="urn:feed" xmlns:geo="urn:geo"><title>t</title>
       <station id="007"><name> Oslo </name><geo:name>N</geo:name><at><geo:lat>59.9</geo:lat><geo:long>10.7</geo:long></at>
         <wind unit="kt">12</wind><depth>1</depth><sensor kind="a"/><note>plain</note></station>
-      <station id="008"><at><geo:lat>60.4</geo:lat><geo:long>5.3</geo:long></at><wind>NA</wind>
+      <station id="008"><name/><at><geo:lat>60.4</geo:lat><geo:long>5.3</geo:long></at><wind>NA</wind>
         <depth>2</depth><depth>3.5</depth><sensor kind="b">x</sensor><sensor><n>1</n><n>2</n></sensor>
         <note>very <b>wet</b></note></station></feed>"#;
     assert_eq!(

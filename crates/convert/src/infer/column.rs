@@ -83,10 +83,10 @@ impl Column {
     /// The child for its own text.
     #[inline]
     pub fn content(&mut self) -> &mut Self {
-        let (is_coordinate, holds_codes) = (self.profile.is_coordinate, self.holds_codes);
+        let named_as = (self.profile.is_coordinate, self.profile.is_degrees, self.holds_codes);
         let content = self.child("");
-        (content.role, content.profile.is_coordinate, content.holds_codes) =
-            (Role::Content, is_coordinate, holds_codes);
+        (content.profile.is_coordinate, content.profile.is_degrees, content.holds_codes) = named_as;
+        content.role = Role::Content;
         content
     }
 

@@ -15,7 +15,7 @@ pub(super) struct Source {
 #[derive(Clone, Copy)]
 pub(super) enum Take {
     StringValue,
-    /// Trimmed, and null if nothing matches.
+    /// Trimmed, and null if it is empty or nothing matches.
     Data {
         /// A list of all matches, and not the first.
         repeats: bool,
@@ -30,12 +30,15 @@ impl Source {
         let Take::Data { repeats, nested } = self.take else {
             return Ok(Value::String(self.path.string(record, &scratch.arena)));
         };
-        let data = |node| if nested { structure(node, scratch) } else { Ok(Value::String(text(node, scratch))) };
+        let data = |node| {
+            let value = if nested { structure(node, scratch)? } else { Value::String(text(node, scratch)) };
+            Ok(if matches!(value, Value::String("")) { Value::Null } else { value })
+        };
         if !repeats {
             return self.path.first(record, &scratch.arena).map_or(Ok(Value::Null), data);
         }
         let items = self.path.select(record, &scratch.arena).iter().map(|&index| data(XmlNode { index, ..record }));
-        let items = scratch.collect(items.filter(|item| *item != Ok(Value::String(""))))?;
+        let items = scratch.collect(items.filter(|item| !matches!(item, Ok(Value::Null))))?;
         Ok(if items.is_empty() { Value::Null } else { Value::List(items) })
     }
 }
