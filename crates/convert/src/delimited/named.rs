@@ -68,7 +68,8 @@ impl RecordFormat for Named {
                     slots[0] = Value::String(super::printed_as_csv(&slots[1..], &scratch));
                 }
                 let record = Record { slots, line: row.last_line, variables: rows.variables, scratch: &scratch };
-                self.plan.run_with(&record, conventions, |source| {
+                let plain_text = |source: usize| table.plain_text(&row, places[source]?, text);
+                self.plan.run_with(&record, conventions, plain_text, |source| {
                     Ok(places[source].map_or(Value::Null, |place| table.value(&row, place, text, &scratch)))
                 })
             });

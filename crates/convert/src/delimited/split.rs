@@ -118,7 +118,9 @@ impl<'a> Splitter<'a> {
 
     #[inline]
     fn trimmed(&self, mut span: Range<usize>) -> Range<usize> {
-        if self.dialect.trims {
+        if self.dialect.trims
+            && !matches!(self.bytes[span.clone()], [] | [b'!'..=0xff] | [b'!'..=0xff, .., b'!'..=0xff])
+        {
             span.start += self.bytes[span.clone()].iter().take_while(|byte| is_blank(**byte)).count();
             span.end -= self.bytes[span.clone()].iter().rev().take_while(|byte| is_blank(**byte)).count();
         }

@@ -172,6 +172,14 @@ impl Table {
         RowError::new(format!("the row has {width} cell{plural}, but the header has {}", self.names.len()))
     }
 
+    /// The cell, if [`Self::value`] would give it as it stands.
+    #[inline]
+    pub fn plain_text<'a>(&self, row: &Row<'_>, place: usize, text: &'a str) -> Option<&'a str> {
+        let cell =
+            row.cells.get(place).filter(|cell| !cell.escaped && !cell.span.is_empty() && self.exported.is_none())?;
+        text.get(cell.span.clone())
+    }
+
     /// An empty cell is null.
     #[inline]
     pub fn value<'a>(&self, row: &Row<'_>, place: usize, text: &'a str, scratch: &'a Scratch) -> Value<'a> {

@@ -90,13 +90,13 @@ impl Plan {
         record: &Record<'a, '_>,
         extract: impl Fn(usize) -> Result<Value<'a>, ValueError>,
     ) -> Result<Feature<'a>, RowError> {
-        self.run_with(record, Conventions::default(), extract)
+        self.run_with(record, Conventions::default(), |_| None, extract)
     }
 
     /// Whether a predicate is true of the record.
     #[inline]
     pub fn holds<'a>(&'a self, record: &Record<'a, '_>) -> Result<bool, RowError> {
-        Ok(self.named_values(record, Conventions::default(), |_| Ok(Value::Null))?[0] == Value::Boolean(true))
+        Ok(self.named_values(record, Conventions::default(), |_| None, |_| Ok(Value::Null))?[0] == Value::Boolean(true))
     }
 
     #[inline]
@@ -104,6 +104,7 @@ impl Plan {
         &'a self,
         record: &Record<'a, '_>,
         conventions: Conventions,
+        plain_text: impl Fn(usize) -> Option<&'a str>,
         extract: impl Fn(usize) -> Result<Value<'a>, ValueError>,
     ) -> Result<&'a mut [Value<'a>], RowError> {
         let Record { slots, line, variables, scratch } = *record;
@@ -119,6 +120,13 @@ impl Plan {
                     named[step.place] = transform.eval(&Row { slots, named, line, scratch }).map_err(failed)?;
                 }
                 (None, None) => named[step.place] = slots[0],
+                (Some(source), None)
+                    if let Some(reader) = &step.reader
+                        && let Some(text) = plain_text(source)
+                        && reader.store_usual(text, conventions, &mut named[step.place], scratch) =>
+                {
+                    continue;
+                }
                 (Some(source), None) => named[step.place] = extract(source).map_err(failed)?,
                 (Some(source), Some(transform)) => {
                     let slots = &[extract(source).map_err(failed)?];
@@ -132,16 +140,18 @@ impl Plan {
         Ok(named)
     }
 
-    /// Like [`Self::run`], for an input whose conventions are settled.
+    /// Like [`Self::run`], for an input whose conventions are settled. `plain_text` is a short cut: it gives an
+    /// extracted value that is text, where that takes no work.
     #[inline]
     pub fn run_with<'a>(
         &'a self,
         record: &Record<'a, '_>,
         conventions: Conventions,
+        plain_text: impl Fn(usize) -> Option<&'a str>,
         extract: impl Fn(usize) -> Result<Value<'a>, ValueError>,
     ) -> Result<Feature<'a>, RowError> {
         let Record { slots, line, scratch, .. } = *record;
-        let named = self.named_values(record, conventions, extract)?;
+        let named = self.named_values(record, conventions, plain_text, extract)?;
 
         // These see the fields as they were before coercion, but a fault in an attribute is the likelier cause.
         let row = Row { slots, named, line, scratch };

@@ -65,10 +65,13 @@ impl DateStyle {
 
     #[inline]
     pub fn read(&self, text: &str, order: Option<DateOrder>, scratch: &Scratch) -> Result<i64, ValueError> {
-        match self {
-            Self { format: None, zone: None } if let Some(instant) = parse_iso(text, scratch) => Ok(instant),
-            _ => self.read_any(text, order, scratch),
-        }
+        self.usual(text, scratch).map_or_else(|| self.read_any(text, order, scratch), Ok)
+    }
+
+    /// The instant, if the text is ISO 8601 and no setting bears on it.
+    #[inline]
+    pub fn usual(&self, text: &str, scratch: &Scratch) -> Option<i64> {
+        (self.format.is_none() && self.zone.is_none()).then(|| parse_iso(text, scratch))?
     }
 
     fn read_any(&self, text: &str, order: Option<DateOrder>, scratch: &Scratch) -> Result<i64, ValueError> {

@@ -85,6 +85,26 @@ impl CellReader {
         }))
     }
 
+    /// Does what [`Self::read`] does for the usual cell, and returns false for any other. Writing the value to its
+    /// place is much faster than returning it.
+    #[expect(clippy::inline_always, reason = "the call would cost as much as the work")]
+    #[inline(always)]
+    pub fn store_usual<'a>(&self, text: &'a str, input: Conventions, place: &mut Value<'a>, scratch: &Scratch) -> bool {
+        let mark = self.pinned.decimal_mark.or(input.decimal_mark);
+        match self.target {
+            Target::Type(AttributeType::Scalar(ScalarType::String)) => *place = Value::String(text),
+            Target::Type(AttributeType::Scalar(ScalarType::Date))
+                if let Some(instant) = self.dates.usual(text, scratch) =>
+            {
+                *place = Value::Date(instant);
+            }
+            Target::Type(AttributeType::Scalar(kind)) => return number::store_usual(text, kind, mark, place),
+            Target::Coordinate => return number::store_usual(text, ScalarType::Double, mark, place),
+            Target::Type(_) => return false,
+        }
+        true
+    }
+
     #[inline]
     pub fn read<'a>(
         &self,

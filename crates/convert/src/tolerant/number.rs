@@ -147,19 +147,29 @@ pub(super) fn read<'a>(
     mark: Option<DecimalMark>,
     scratch: &'a Scratch,
 ) -> Result<Value<'a>, ValueError> {
-    let is_short = text.len() < 16 && text.as_bytes().last().is_some_and(u8::is_ascii_digit);
+    let mut value = Value::Null;
+    if store_usual(text, kind, mark, &mut value) { Ok(value) } else { read_any(text, kind, mark, scratch) }
+}
+
+/// Writes a number in the usual spelling to its place, and returns false for any other text.
+#[expect(clippy::inline_always, reason = "the call would cost as much as the work")]
+#[inline(always)]
+pub(super) fn store_usual(text: &str, kind: ScalarType, mark: Option<DecimalMark>, place: &mut Value<'_>) -> bool {
     match kind {
-        ScalarType::Integer if let Ok(number) = text.parse() => Ok(Value::Integer(number)),
-        ScalarType::Long if let Ok(number) = text.parse() => Ok(Value::Long(number)),
+        ScalarType::Integer if let Ok(number) = text.parse() => *place = Value::Integer(number),
+        ScalarType::Long if let Ok(number) = text.parse() => *place = Value::Long(number),
         ScalarType::Double
-            if is_short
+            if text.len() < 16
+                && text.as_bytes().last().is_some_and(u8::is_ascii_digit)
                 && mark != Some(DecimalMark::Comma)
-                && let Some(number) = parse_double(text).filter(|number| number.is_normal()) =>
+                && let Some(number) = parse_double(text)
+                && (number.is_normal() || !text.contains(['e', 'E'])) =>
         {
-            Ok(Value::Double(number))
+            *place = Value::Double(number);
         }
-        _ => read_any(text, kind, mark, scratch),
+        _ => return false,
     }
+    true
 }
 
 fn read_any<'a>(
