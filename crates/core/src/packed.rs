@@ -98,7 +98,7 @@ struct Rest<'a>(&'a [u8]);
 
 impl<'a> Rest<'a> {
     fn take(&mut self, length: usize) -> Result<&'a [u8], ValueError> {
-        self.0.split_off(..length).ok_or_else(|| ValueError::new("the collection is malformed: it stops short"))
+        self.0.split_off(..length).ok_or_else(|| ValueError::new("the packed collection stops short"))
     }
 
     fn fixed<const N: usize>(&mut self) -> Result<[u8; N], ValueError> {
