@@ -129,6 +129,18 @@ impl AttributeType {
     pub fn is_date(self) -> bool {
         self == Self::Scalar(ScalarType::Date)
     }
+
+    /// Whether `wider` is another type that holds every value of this one.
+    pub fn widens_to(self, wider: Self) -> bool {
+        use ScalarType::{Double, Float, Integer, Long};
+        match (self, wider) {
+            (Self::Scalar(own), Self::Scalar(wider)) => {
+                matches!((own, wider), (Integer, Long | Double) | (Float, Double))
+            }
+            (Self::Geometry(own), Self::Geometry(wider)) => own != wider && wider.holds(own),
+            _ => false,
+        }
+    }
 }
 
 impl fmt::Display for AttributeType {

@@ -117,6 +117,24 @@ impl FeatureType {
         Self::new(name, self.attributes.clone(), self.user_data.clone())
     }
 
+    pub fn with_default_date(mut self, name: &str) -> Result<Self, TypeError> {
+        if !self.index_of(name).is_some_and(|place| self.attributes[place].kind.is_date()) {
+            return Err(TypeError(format!("type \"{}\" has no Date attribute named {name:?}", self.name)));
+        }
+        self.user_data.insert(DEFAULT_DATE.into(), name.into());
+        Ok(self)
+    }
+
+    /// The attribute at this place under another name. It stays the default date if it was.
+    pub fn with_attribute_renamed(&self, place: usize, name: &str) -> Result<Self, TypeError> {
+        let (mut attributes, mut user_data) = (self.attributes.clone(), self.user_data.clone());
+        let old_name = std::mem::replace(&mut attributes[place].name, name.into());
+        if let Some(date) = user_data.get_mut(DEFAULT_DATE).filter(|date| **date == old_name) {
+            *date = name.into();
+        }
+        Self::new(&self.name, attributes, user_data)
+    }
+
     /// The type with only the attributes at these places, which are distinct, in this order.
     #[must_use]
     pub fn projected(&self, places: &[usize]) -> Self {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_array::{Array, ArrayRef, RecordBatch, new_null_array};
 use arrow_schema::DataType;
 use bytes::Bytes;
 use geoingest_core::{FeatureBatch, FeatureType};
@@ -17,7 +17,7 @@ use parquet::file::metadata::{PageIndexPolicy, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 
 use crate::arrays::convert;
-use crate::{GeoParquetError, Layout, Result, footer};
+use crate::{Flavor, GeoParquetError, Layout, Result, footer};
 
 /// The most rows in a part, for a file whose pages are larger or are not indexed.
 const PART_ROWS: usize = 1 << 16;
@@ -103,6 +103,7 @@ fn split(page: Range<usize>) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// Some consecutive features of a file.
+#[derive(Clone)]
 pub struct Part {
     reader: Arc<GeoParquetReader>,
     row_group: usize,
@@ -110,6 +111,10 @@ pub struct Part {
 }
 
 impl Part {
+    pub fn rows(&self) -> usize {
+        self.rows.len()
+    }
+
     pub fn read(self) -> Result<FeatureBatch> {
         let GeoParquetReader { file, metadata, layout, projection, attributes, .. } = &*self.reader;
         let mut batches = ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), metadata.clone())
@@ -135,8 +140,14 @@ fn features(
         rows.schema_ref().fields().iter().map(|field| field.name()).zip(rows.columns()).collect();
     let column = |index: usize, target: &DataType| {
         let name = layout.schema.field(index).name();
-        let missing = || GeoParquetError::Malformed(format!("there is no column {name:?}"));
-        convert(by_name.get(name).ok_or_else(missing)?, target)
+        match by_name.get(name) {
+            Some(array) => convert(array, target),
+            // A table's older files lack the attributes that it has gained since.
+            None if layout.flavor == Flavor::Delta && index != layout.id_column() => {
+                Ok(new_null_array(target, rows.num_rows()))
+            }
+            None => Err(GeoParquetError::Malformed(format!("there is no column {name:?}"))),
+        }
     };
     let attributes = places.iter().zip(feature_type.attributes());
     let mut attributes: Vec<ArrayRef> =

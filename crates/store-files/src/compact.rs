@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use geoingest_core::BatchEncoder;
 use geoingest_store::{CompactOptions, Compacted, Narrowing};
 use rayon::prelude::*;
 
-use crate::encoder::{Encoder, PlacedRows};
-use crate::fault::{Fault, Result, fail};
+use crate::encoder::Encoder;
+use crate::fault::{Fault, Result};
 use crate::folder::StoreFolder;
 use crate::log::{Change, LiveFile, Table, Version};
 use crate::output::Output;
@@ -18,8 +17,6 @@ use crate::staging::{StagedFile, Staging, publish};
 use crate::{scan, sweep};
 
 const SORTED_SUFFIX: &str = ".sorted.parquet";
-/// Each part is a few megabytes, and may keep a file open.
-const PARTS_AT_ONCE: usize = 8;
 
 pub(crate) fn compact(
     store: &Arc<StoreFolder>,
@@ -51,12 +48,16 @@ pub(crate) fn compact(
             staged.append(&mut rewrite(group, &encoder, &output)?);
         }
         files_after += staged.len();
+        let _committing = store.lock_for_commit()?;
         let Some(before) = table.latest()? else { return Err(Fault::Overtaken) };
         let added = publish(staged, table.folder(), SORTED_SUFFIX)?;
         table.commit(layout, Some(before), &added, |latest| {
-            let latest = latest.filter(|latest| latest.table_id() == base.table_id()).ok_or(Fault::Overtaken)?;
+            let is_same = |latest: &&Version| {
+                latest.table_id() == base.table_id() && latest.layout.feature_type() == layout.feature_type()
+            };
+            let latest = latest.filter(is_same).ok_or(Fault::Overtaken)?;
             let definition = Some(changed(latest)?).filter(|definition| *definition != latest.definition);
-            Ok(Change { definition, replaced: Some(&replaced), ..Change::default() })
+            Ok(Change { definition, replaced: Some(&replaced), only_moves_features: true, ..Change::default() })
         })?;
     }
     drop(output);
@@ -81,17 +82,11 @@ fn plan(files: Vec<LiveFile>, encoder: &Encoder, target_size: u64) -> Vec<Vec<Li
 }
 
 fn rewrite(files: Vec<LiveFile>, encoder: &Encoder, output: &Output) -> Result<Vec<StagedFile>> {
-    let encode = |part: scan::FilePart| -> Result<PlacedRows> {
-        let output = encoder.encode(&part.read()?).or_else(fail)?;
-        match output.refusals.first() {
-            Some(refusal) => fail(format_args!("a stored feature cannot be written again: {}", refusal.error)),
-            None => output.payload.open().or_else(fail),
-        }
-    };
+    let encode = |part: scan::FilePart| encoder.encode_stored(&part.read()?);
     let mut regrouper = Regrouper::new(Arc::clone(&output.layout), true);
     let mut parts = scan::parts(files, Arc::clone(&output.layout), &Narrowing::NONE).peekable();
     while parts.peek().is_some() {
-        let parts: Vec<_> = parts.by_ref().take(PARTS_AT_ONCE).collect::<Result<_>>()?;
+        let parts: Vec<_> = parts.by_ref().take(scan::PARTS_AT_ONCE).collect::<Result<_>>()?;
         for rows in parts.into_par_iter().map(encode).collect::<Vec<_>>() {
             regrouper.push(rows?, &output.staging)?;
         }

@@ -6,6 +6,7 @@ use arrow_array::RecordBatch;
 use geoingest_core::{BatchEncoder, Encoded, FeatureBatch, Payload, SinkError};
 use geoingest_geoparquet::{Layout, Rows};
 
+use crate::fault::{self, fail};
 use crate::scheme::{Placement, Scheme};
 
 pub(crate) struct Encoder {
@@ -17,6 +18,17 @@ pub(crate) struct PlacedRows {
     pub columns: RecordBatch,
     /// `None` if the type has no partitions.
     pub placement: Option<Placement>,
+}
+
+impl Encoder {
+    /// For features that the table already holds, of which none may be refused.
+    pub fn encode_stored(&self, batch: &FeatureBatch) -> fault::Result<PlacedRows> {
+        let output = self.encode(batch).or_else(fail)?;
+        match output.refusals.first() {
+            Some(refusal) => fail(format_args!("a stored feature cannot be written again: {}", refusal.error)),
+            None => output.payload.open().or_else(fail),
+        }
+    }
 }
 
 impl BatchEncoder for Encoder {

@@ -58,6 +58,23 @@ impl StoreFolder {
         table.ancestors().take(2 + self.missing.max(1)).try_for_each(sync_folder)
     }
 
+    /// While this is held, no table's folder is renamed or removed. A store with no folder yet has no tables.
+    pub fn lock_for_commit(&self) -> Result<Option<File>> {
+        self.locked(File::lock_shared)
+    }
+
+    /// Waits for the commits that are under way, and makes others wait while this is held.
+    pub fn lock_out_commits(&self) -> Result<Option<File>> {
+        self.locked(File::lock)
+    }
+
+    fn locked(&self, lock: fn(&File) -> io::Result<()>) -> Result<Option<File>> {
+        match File::open(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            folder => folder.and_then(|folder| lock(&folder).map(|()| Some(folder))).at(&self.path),
+        }
+    }
+
     /// Removes the folders that the store made, if they are still empty.
     pub fn remove_if_unused(&self) {
         let _ = self.path.ancestors().take(self.missing).try_for_each(fs::remove_dir);

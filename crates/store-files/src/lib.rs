@@ -2,12 +2,14 @@
 //!
 //! A writer's rows get their partition from the type's `scheme`, are gathered by partition in `regroup`, and become
 //! files in a hidden `staging` folder. To commit, it moves the files into the table and adds one entry to the `log`,
-//! which also carries the type's definition and the receipts. Writers take no locks: one that loses the race for an
-//! entry looks at what the winner did, and tries the next.
+//! which also carries the type's definition and the receipts. Writers never wait for each other: one that loses the
+//! race for an entry looks at what the winner did, and tries the next. To change features, a writer keeps its `edits`
+//! until it commits, and then writes what is left of the files that they touch.
 //!
 //! Partitions are folders, not Delta partition columns, which could never be changed. Readers skip files by statistics.
 
 mod compact;
+mod edits;
 mod encoder;
 mod fault;
 mod folder;
@@ -18,6 +20,7 @@ mod scan;
 mod scheme;
 mod staging;
 mod sweep;
+mod tables;
 mod writeback;
 mod writer;
 
@@ -116,6 +119,14 @@ impl DataStore for FileStore {
     fn writer(&self, feature_type: &Arc<FeatureType>, _: &dyn Fn()) -> Result<Box<dyn FeatureWriter>, StoreError> {
         let table = self.table(feature_type.name());
         Ok(Box::new(self.report(|| Writer::begin(&self.folder, table, feature_type, &self.options))?))
+    }
+
+    fn rename_type(&self, type_name: &str, new_name: &str) -> Result<(), StoreError> {
+        self.report(|| self.rename_table(type_name, new_name))
+    }
+
+    fn remove_type(&self, type_name: &str) -> Result<(), StoreError> {
+        self.report(|| self.remove_table(type_name))
     }
 
     fn compact(&self, type_name: &str, options: &CompactOptions) -> Result<Compacted, StoreError> {

@@ -14,6 +14,9 @@ use crate::fault::{At, Result, fail};
 use crate::log::summary::Statistics;
 use crate::log::{LiveFile, Version, statistics};
 
+/// How many parts are decoded together. Each is a few megabytes, and may keep a file open.
+pub(crate) const PARTS_AT_ONCE: usize = 8;
+
 pub(crate) fn scan(location: &str, version: &Version, narrowing: &Narrowing) -> Result<Scan> {
     let files = version.files_for(&narrowing.outline)?;
     check_present(&files)?;
@@ -38,12 +41,17 @@ pub(crate) fn check_present(files: &[LiveFile]) -> Result<()> {
     Ok(())
 }
 
+#[derive(Clone)]
 pub(crate) struct FilePart {
     location: Arc<Path>,
     part: Part,
 }
 
 impl FilePart {
+    pub fn rows(&self) -> usize {
+        self.part.rows()
+    }
+
     pub fn read(self) -> Result<FeatureBatch> {
         self.part.read().at(&self.location)
     }

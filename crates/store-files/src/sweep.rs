@@ -18,6 +18,7 @@ use crate::staging::STAGING_PREFIX;
 /// Returns how many files it removed.
 pub(crate) fn sweep(store: &StoreFolder, table: &Table, safe_age: Duration) -> Result<u64> {
     let Some(cutoff) = SystemTime::now().checked_sub(safe_age) else { return Ok(0) };
+    let _committing = store.lock_for_commit()?;
     let Some(latest) = table.latest()? else { return Err(Fault::Overtaken) };
     let (mut old_files, folders) = list(latest.folder(), cutoff)?;
     let spare = |files: &mut Vec<(PathBuf, SystemTime)>, version: &Version| -> Result<()> {
@@ -36,7 +37,7 @@ pub(crate) fn sweep(store: &StoreFolder, table: &Table, safe_age: Duration) -> R
     if let Some(newest) = old_files.iter().map(|(_, modified)| millis(*modified)).max() {
         table.commit(&latest.layout.clone(), Some(latest), &[], |latest| {
             spare(&mut old_files, latest.ok_or(Fault::Overtaken)?)?;
-            Ok(Change { sweeps_up_to: Some(newest), ..Change::default() })
+            Ok(Change { sweeps_up_to: Some(newest), only_moves_features: true, ..Change::default() })
         })?;
     }
     let mut removed = 0;

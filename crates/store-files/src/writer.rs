@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use geoingest_core::{BatchEncoder, FeatureSink, FeatureType, Payload, Refusal, SinkError};
+use geoingest_core::{BatchEncoder, FeatureBatch, FeatureSink, FeatureType, Payload, Refusal, SinkError};
 use geoingest_geoparquet::{Flavor, Layout};
-use geoingest_store::{FeatureWriter, Receipt, StoreError};
+use geoingest_store::{FeatureWriter, KeyValue, Outline, Receipt, RowKey, StoreError};
 
 use crate::FileStoreOptions;
+use crate::edits::Edits;
 use crate::encoder::{Encoder, PlacedRows};
 use crate::fault::{Fault, Result, fail};
 use crate::folder::{StoreFolder, check_vacant};
@@ -14,7 +15,7 @@ use crate::log::{Change, Definition, Table, Version};
 use crate::output::{Output, PartitionFiles};
 use crate::regroup::Regrouper;
 use crate::scheme::Scheme;
-use crate::staging::{Staging, publish};
+use crate::staging::{StagedFile, Staging, publish};
 
 pub(crate) struct Writer {
     table: Arc<Table>,
@@ -22,14 +23,40 @@ pub(crate) struct Writer {
     base: Option<Arc<Version>>,
     definition: Definition,
     encoder: Arc<Encoder>,
-    /// `None` once an append has failed, since rows may have been lost.
-    rows: Option<Destination>,
+    rows: Destination,
     output: Output,
+    /// `None` until the transaction first reads the table.
+    edits: Option<Edits>,
+    /// Whether a change of type has rewritten every file.
+    rewrote_table: bool,
+    /// After a failed step, rows may have been lost.
+    has_failed: bool,
 }
 
 enum Destination {
     Unpartitioned(Box<PartitionFiles>),
     Partitioned(Box<Regrouper>),
+}
+
+impl Destination {
+    fn new(encoder: &Encoder) -> Self {
+        if encoder.scheme.is_partitioned() {
+            Self::Partitioned(Box::new(Regrouper::new(Arc::clone(&encoder.layout), false)))
+        } else {
+            Self::unpartitioned()
+        }
+    }
+
+    fn unpartitioned() -> Self {
+        Self::Unpartitioned(Box::new(PartitionFiles::new("")))
+    }
+
+    fn write(&mut self, placed: PlacedRows, output: &Output) -> Result<()> {
+        match self {
+            Self::Unpartitioned(files) => files.write(placed.columns, output),
+            Self::Partitioned(regrouper) => regrouper.push(placed, &output.staging),
+        }
+    }
 }
 
 const BROKEN: &str = "an earlier write failed, so nothing was stored";
@@ -59,61 +86,132 @@ impl Writer {
                 definition.partition_scheme,
             ));
         }
-        let rows = if scheme.is_partitioned() {
-            Destination::Partitioned(Box::new(Regrouper::new(Arc::clone(&layout), false)))
-        } else {
-            Destination::Unpartitioned(Box::new(PartitionFiles::new("")))
-        };
         let target_size = definition.changed(None, options.target_file_size)?.target_file_size;
         let output = Output { staging: Staging::new(store), layout: Arc::clone(&layout), target_size };
-        Ok(Self { table, base, definition, encoder: Arc::new(Encoder { layout, scheme }), rows: Some(rows), output })
+        let encoder = Arc::new(Encoder { layout, scheme });
+        let rows = Destination::new(&encoder);
+        Ok(Self {
+            table,
+            base,
+            definition,
+            encoder,
+            rows,
+            output,
+            edits: None,
+            rewrote_table: false,
+            has_failed: false,
+        })
     }
 
-    fn write(&mut self, placed: PlacedRows) -> Result<()> {
-        let Some(mut rows) = self.rows.take() else { return fail(BROKEN) };
-        match &mut rows {
-            Destination::Unpartitioned(files) => files.write(placed.columns, &self.output)?,
-            Destination::Partitioned(regrouper) => regrouper.push(placed, &self.output.staging)?,
+    /// Does one step of the transaction. If it fails, nothing can be committed.
+    fn step<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T, StoreError> {
+        let outcome = if self.has_failed { fail(BROKEN) } else { work(self) };
+        self.has_failed = outcome.is_err();
+        outcome.map_err(|fault| fault.in_store(self.output.staging.store().location()))
+    }
+
+    /// Finishes the files of the rows written so far. Later rows go to `next`.
+    fn close_files(&mut self, next: Destination) -> Result<Vec<StagedFile>> {
+        match std::mem::replace(&mut self.rows, next) {
+            Destination::Unpartitioned(files) => files.finish(&self.output),
+            Destination::Partitioned(regrouper) => self.output.write_partitions(*regrouper),
         }
-        self.rows = Some(rows);
-        Ok(())
+    }
+
+    fn edits(&mut self) -> Result<&mut Edits> {
+        let edits = self.edits.take().map_or_else(|| Edits::of(self.base.as_deref()), Ok)?;
+        Ok(self.edits.insert(edits))
+    }
+
+    /// Makes the rows written so far readable. They will be written again, to their final files.
+    fn catch_up(&mut self, next: Destination) -> Result<&mut Edits> {
+        let written = self.close_files(next)?;
+        let edits = self.edits()?;
+        edits.add_scratch(written);
+        Ok(edits)
+    }
+
+    fn change_type(&mut self, target: &Arc<FeatureType>) -> Result<()> {
+        let Ok(scheme) = Scheme::parse(&self.definition.partition_scheme, target) else {
+            return fail(format_args!(
+                "the partition scheme {:?} would not suit the changed type; first move to another with \
+                 `compact --partition-scheme`",
+                self.definition.partition_scheme
+            ));
+        };
+        let encoder = Arc::new(Encoder { layout: Arc::new(Layout::new(Arc::clone(target), Flavor::Delta)), scheme });
+        self.catch_up(Destination::new(&encoder))?;
+        let old = std::mem::replace(&mut self.output.layout, Arc::clone(&encoder.layout));
+        (self.definition.spec, self.encoder) = (target.spec(), Arc::clone(&encoder));
+
+        // Delta readers take a missing column for null, but cannot follow one to another name or type.
+        let kept = old.id_column();
+        let is_same = old.schema().fields()[..kept] == encoder.layout.schema().fields()[..kept];
+        self.rewrote_table |= !is_same;
+        let sources: Vec<_> = (0..target.attributes().len()).map(|place| (place < kept).then_some(place)).collect();
+        let encode = |batch: FeatureBatch| {
+            let (batch, refusals) = batch.conformed(target, &sources);
+            refusals.first().map_or_else(|| encoder.encode_stored(&batch), |refusal| fail(&refusal.error))
+        };
+        let Self { edits, rows, output, .. } = self;
+        edits
+            .iter_mut()
+            .try_for_each(|edits| edits.rewrite(&old, !is_same, encode, |placed| rows.write(placed, output)))
     }
 
     fn finish(&mut self, receipts: &[Receipt]) -> Result<()> {
-        let staged = match self.rows.take() {
-            Some(Destination::Unpartitioned(files)) => files.finish(&self.output)?,
-            Some(Destination::Partitioned(regrouper)) => self.output.write_partitions(*regrouper)?,
-            None => return fail(BROKEN),
-        };
+        if matches!(self.rows, Destination::Unpartitioned(_)) && self.encoder.scheme.is_partitioned() {
+            self.catch_up(Destination::new(&self.encoder))?;
+        }
+        let Self { edits, rows, output, encoder, .. } = self;
+        let mut replaced = None;
+        if let Some(edits) = edits {
+            let encode = |batch: FeatureBatch| encoder.encode_stored(&batch);
+            edits.rewrite(&output.layout, false, encode, |placed| rows.write(placed, output))?;
+            replaced = Some(std::mem::take(&mut edits.replaced)).filter(|files| !files.is_empty());
+        }
+        let staged = self.close_files(Destination::unpartitioned())?;
+        let _committing = self.output.staging.store().lock_for_commit()?;
         let before = self.table.latest()?;
         self.check_not_overtaken(before.as_deref(), receipts)?;
         if before.is_none() {
             self.output.staging.store().make_table(self.table.folder())?;
-        } else if staged.is_empty() && receipts.is_empty() {
+        } else if staged.is_empty() && receipts.is_empty() && replaced.is_none() && !self.alters_table() {
             return Ok(());
         }
         let added = publish(staged, self.table.folder(), ".parquet")?;
         self.table.commit(&self.output.layout, before, &added, |latest| {
             self.check_not_overtaken(latest, receipts)?;
-            Ok(Change { definition: latest.is_none().then(|| self.definition.clone()), receipts, ..Change::default() })
+            let stored = latest.map_or(&self.definition, |latest| &latest.definition);
+            let definition = (latest.is_none() || self.edits.is_some()).then(|| Definition {
+                spec: self.definition.spec.clone(),
+                edits: stored.edits + u64::from(self.edits.is_some()),
+                ..stored.clone()
+            });
+            let columns = self.alters_table().then_some(&*self.output.layout);
+            Ok(Change { definition, receipts, columns, replaced: replaced.as_ref(), ..Change::default() })
         })
+    }
+
+    fn alters_table(&self) -> bool {
+        self.base.as_ref().is_some_and(|base| base.layout.feature_type() != self.feature_type())
     }
 
     fn check_not_overtaken(&self, latest: Option<&Version>, receipts: &[Receipt]) -> Result<()> {
         let base = self.base.as_deref();
         let Some(latest) = latest else { return if base.is_none() { Ok(()) } else { Err(Fault::Overtaken) } };
         // A compaction may change the scheme under a writer: the next one moves its files. A creator gets what it asked for.
-        let feature_type = self.output.layout.feature_type();
+        let feature_type = base.map_or(self.feature_type(), |base| base.layout.feature_type());
         let is_same_table = latest.layout.feature_type() == feature_type
             && match base {
                 Some(base) => base.table_id() == latest.table_id(),
                 None => Scheme::parse(&latest.definition.partition_scheme, feature_type)? == self.encoder.scheme,
             };
-        if is_same_table && !latest.has_receipt_since(base, receipts) { Ok(()) } else { Err(Fault::Overtaken) }
-    }
-
-    fn report(&self, fault: Fault) -> StoreError {
-        fault.in_store(self.output.staging.store().location())
+        // An append looks at nothing, so it may as well have come after this commit, unless it has the old columns.
+        let read_stale_features = (self.edits.is_some() && latest.definition.edits != self.definition.edits)
+            || (self.rewrote_table && Some(latest.number()) != base.map(Version::number));
+        let stands = is_same_table && !read_stale_features && !latest.has_receipt_since(base, receipts);
+        if stands { Ok(()) } else { Err(Fault::Overtaken) }
     }
 }
 
@@ -123,7 +221,8 @@ impl FeatureSink for Writer {
     }
 
     fn append(&mut self, payload: Payload) -> Result<Vec<Refusal>, SinkError> {
-        self.write(payload.open()?).map_err(|fault| self.report(fault))?;
+        let placed = payload.open()?;
+        self.step(|writer| writer.rows.write(placed, &writer.output))?;
         Ok(Vec::new())
     }
 }
@@ -137,7 +236,42 @@ impl FeatureWriter for Writer {
         Ok(self.base.as_ref().map(|base| base.receipts(file_name)).unwrap_or_default())
     }
 
+    fn alter(&mut self, target: &Arc<FeatureType>) -> Result<(), StoreError> {
+        self.step(|writer| writer.change_type(target))
+    }
+
+    fn locate(&mut self, attribute: Option<usize>, keys: &[KeyValue<'_>]) -> Result<Vec<RowKey>, StoreError> {
+        let layout = Arc::clone(&self.output.layout);
+        // More look-ups are likely, and each would otherwise close a file in every partition.
+        self.step(|writer| writer.catch_up(Destination::unpartitioned())?.locate(&layout, attribute, keys))
+    }
+
+    fn candidates(&mut self, outline: &Outline) -> Result<Vec<RowKey>, StoreError> {
+        let (layout, base) = (Arc::clone(&self.output.layout), self.base.clone());
+        let next = Destination::new(&self.encoder);
+        self.step(|writer| writer.catch_up(next)?.candidates(&layout, base.as_deref(), outline))
+    }
+
+    fn fetch(&mut self, rows: &[RowKey], attributes: &[usize]) -> Result<FeatureBatch, StoreError> {
+        let layout = Arc::clone(&self.output.layout);
+        self.step(|writer| writer.edits()?.fetch(&layout, rows, attributes))
+    }
+
+    fn replace(&mut self, rows: &[RowKey], batch: &FeatureBatch) -> Result<Vec<Refusal>, StoreError> {
+        self.step(|writer| {
+            let encoded = writer.encoder.encode(batch).or_else(fail)?;
+            writer.rows.write(encoded.payload.open().or_else(fail)?, &writer.output)?;
+            let is_taken = |row: &usize| encoded.refusals.binary_search_by_key(row, |refusal| refusal.row).is_err();
+            writer.edits()?.delete(&(0..rows.len()).filter(is_taken).map(|row| rows[row]).collect::<Vec<_>>());
+            Ok(encoded.refusals)
+        })
+    }
+
+    fn delete(&mut self, rows: &[RowKey]) -> Result<(), StoreError> {
+        self.step(|writer| writer.edits().map(|edits| edits.delete(rows)))
+    }
+
     fn commit(mut self: Box<Self>, receipts: &[Receipt]) -> Result<(), StoreError> {
-        self.finish(receipts).map_err(|fault| self.report(fault))
+        self.step(|writer| writer.finish(receipts))
     }
 }

@@ -36,19 +36,33 @@ pub(crate) fn layer(connection: &Connection, feature_type: &Arc<FeatureType>) ->
     declarations.extend(layer.columns.iter().map(|column| format!("{} {}", identifier(&column.name), column.sql_type)));
     connection.execute(&format!("CREATE TABLE {} ({})", identifier(&layer.table), declarations.join(", ")), [])?;
 
-    let geometry = feature_type.default_geometry().map(|index| &layer.columns[index]);
-    connection.execute(
-        "INSERT INTO gpkg_contents (table_name, data_type, identifier, srs_id) VALUES (?1, ?2, ?1, ?3)",
-        (&layer.table, geometry.map_or("attributes", |_| "features"), geometry.map(|_| WGS_84)),
-    )?;
-    if let Some(Column { name, sql_type }) = geometry {
-        let sql = "INSERT INTO gpkg_geometry_columns VALUES (?, ?, ?, ?, 0, 0)";
-        connection.execute(sql, (&layer.table, name, sql_type, WGS_84))?;
-        rtree::create(connection, &layer.table, &layer.key, name)?;
+    let sql = "INSERT INTO gpkg_contents (table_name, data_type, identifier) VALUES (?1, 'attributes', ?1)";
+    connection.execute(sql, [&layer.table])?;
+    declare_geometry(connection, &layer)?;
+    declare_json_columns(connection, &layer, 0)?;
+    if catalog::has_table(connection, "gpkg_ogr_contents")? {
+        connection
+            .execute("REPLACE INTO gpkg_ogr_contents (table_name, feature_count) VALUES (?, 0)", [&layer.table])?;
     }
-    declare_json_columns(connection, &layer)?;
-    start_counting(connection, &layer.table)?;
+    keep_counting(connection, &layer.table)?;
     Ok(layer)
+}
+
+/// Makes the table one of features, if it has a geometry column. That column is still null in every row.
+pub(crate) fn declare_geometry(connection: &Connection, layer: &Layer) -> Result<(), Fault> {
+    let Some(index) = layer.feature_type.default_geometry() else { return Ok(()) };
+    let Column { name, sql_type } = &layer.columns[index];
+    let sql = "UPDATE gpkg_contents SET data_type = 'features', srs_id = ? WHERE table_name = ?";
+    connection.execute(sql, (WGS_84, &layer.table))?;
+    let sql = "INSERT INTO gpkg_geometry_columns VALUES (?, ?, ?, ?, 0, 0)";
+    connection.execute(sql, (&layer.table, name, sql_type, WGS_84))?;
+    rtree::create(connection, &layer.table, &layer.key, name)
+}
+
+pub(crate) fn column_type(feature_type: &FeatureType, attribute: usize) -> String {
+    let kind = feature_type.attributes()[attribute].kind;
+    let is_main_geometry = feature_type.default_geometry() == Some(attribute);
+    if is_main_geometry { kind.to_string().to_uppercase() } else { layer::sql_type(kind).into() }
 }
 
 /// A column has its attribute's name where it can, and only the others are numbered.
@@ -58,11 +72,7 @@ fn plan_columns(feature_type: &Arc<FeatureType>) -> Layer {
     let keeps_name: Vec<_> = feature_type.attributes().iter().map(|attribute| taken.take(&attribute.name)).collect();
     let columns = feature_type.attributes().iter().enumerate().map(|(index, attribute)| Column {
         name: if keeps_name[index] { attribute.name.clone() } else { taken.take_like(&attribute.name) },
-        sql_type: if feature_type.default_geometry() == Some(index) {
-            attribute.kind.to_string().to_uppercase()
-        } else {
-            layer::sql_type(attribute.kind).into()
-        },
+        sql_type: column_type(feature_type, index),
     });
     Layer {
         feature_type: Arc::clone(feature_type),
@@ -75,7 +85,7 @@ fn plan_columns(feature_type: &Arc<FeatureType>) -> Layer {
     }
 }
 
-fn free_table_name(connection: &Connection, layer: &Layer) -> Result<String, Fault> {
+pub(crate) fn free_table_name(connection: &Connection, layer: &Layer) -> Result<String, Fault> {
     let sql = "SELECT name FROM sqlite_master UNION ALL SELECT table_name FROM gpkg_contents
                UNION ALL SELECT identifier FROM gpkg_contents WHERE identifier NOT NULL";
     let taken = Taken::new(catalog::texts(connection, sql, [])?);
@@ -87,8 +97,9 @@ fn free_table_name(connection: &Connection, layer: &Layer) -> Result<String, Fau
     }))
 }
 
-fn declare_json_columns(connection: &Connection, layer: &Layer) -> Result<(), Fault> {
-    let columns = layer.feature_type.attributes().iter().zip(&layer.columns);
+/// For the attributes from `first` on.
+pub(crate) fn declare_json_columns(connection: &Connection, layer: &Layer, first: usize) -> Result<(), Fault> {
+    let columns = layer.feature_type.attributes().iter().zip(&layer.columns).skip(first);
     let collections = columns.filter(|(a, _)| matches!(a.kind, AttributeType::List(_) | AttributeType::Map(..)));
     for (index, (_, column)) in collections.enumerate() {
         if index == 0 {
@@ -107,11 +118,10 @@ pub(crate) fn count_trigger(event: &str, table: &str) -> String {
     format!("trigger_{event}_feature_count_{table}")
 }
 
-fn start_counting(connection: &Connection, table: &str) -> Result<(), Fault> {
+pub(crate) fn keep_counting(connection: &Connection, table: &str) -> Result<(), Fault> {
     if !catalog::has_table(connection, "gpkg_ogr_contents")? {
         return Ok(());
     }
-    connection.execute("REPLACE INTO gpkg_ogr_contents (table_name, feature_count) VALUES (?, 0)", [table])?;
     for (event, sign) in [("insert", '+'), ("delete", '-')] {
         connection.execute_batch(&format!(
             "CREATE TRIGGER {} AFTER {event} ON {} BEGIN UPDATE gpkg_ogr_contents \

@@ -17,7 +17,7 @@ pub(crate) fn exists(connection: &Connection, table: &str, column: &str) -> Resu
     Ok(connection.prepare_cached(sql)?.exists([table, column])?)
 }
 
-fn ensure(connection: &Connection, table: &str, column: &str) -> Result<(), Fault> {
+pub(crate) fn ensure(connection: &Connection, table: &str, column: &str) -> Result<(), Fault> {
     if !exists(connection, table, column)? {
         let mut taken = Taken::new(catalog::texts(connection, "SELECT name FROM sqlite_master", [])?);
         let [index, table, column] =

@@ -1,11 +1,13 @@
 //! A store that is one GeoPackage 1.4 file.
 //!
 //! Each type is a `layer`: a table, and the way that its columns hold attributes. The `catalog` finds layers, also
-//! those that other programs made, and `create` adds one. Within `write`, an encoder turns batches into cells on any
+//! those that other programs made, `create` adds one, and `alter` changes one.
+//! Within `write`, an encoder turns batches into cells on any
 //! thread, so that the one thread which owns the transaction only binds and steps, and the `rtree` is packed instead of
 //! inserted into. A scan in `read` cuts the table into ranges, which several connections read from one snapshot.
 //! All unsafe code is in `raw`.
 
+mod alter;
 mod blob;
 mod catalog;
 mod connect;
@@ -49,6 +51,25 @@ impl GeoPackage {
     fn attempt<T>(&self, work: impl FnOnce() -> Result<T, Fault>) -> Result<T, StoreError> {
         work().map_err(|fault| fault.in_store(&self.location))
     }
+
+    /// Commits a change to a whole layer.
+    fn change_layer(
+        &self,
+        type_name: &str,
+        change: impl FnOnce(&rusqlite::Connection, &layer::Layer) -> Result<(), Fault>,
+    ) -> Result<(), StoreError> {
+        self.attempt(|| {
+            if connect::reader(&self.path)?.is_none() {
+                return Ok(None);
+            }
+            let database = connect::writer(&self.path, &|| {})?;
+            let Some(layer) = catalog::layer(&database, type_name)? else { return Ok(None) };
+            create::store(&database)?;
+            change(&database, &layer)?;
+            Ok(Some(database.execute_batch("COMMIT")?))
+        })?
+        .ok_or_else(|| StoreError::NoSuchType { store: self.location.clone(), type_name: type_name.into() })
+    }
 }
 
 impl DataStore for GeoPackage {
@@ -86,5 +107,13 @@ impl DataStore for GeoPackage {
         on_wait: &dyn Fn(),
     ) -> Result<Box<dyn FeatureWriter>, StoreError> {
         Ok(Box::new(self.attempt(|| write::Writer::begin(self, feature_type, on_wait))?))
+    }
+
+    fn rename_type(&self, type_name: &str, new_name: &str) -> Result<(), StoreError> {
+        self.change_layer(type_name, |database, layer| alter::rename(database, layer, new_name))
+    }
+
+    fn remove_type(&self, type_name: &str) -> Result<(), StoreError> {
+        self.change_layer(type_name, alter::remove)
     }
 }

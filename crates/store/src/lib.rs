@@ -5,8 +5,10 @@
 //!
 //! A store reads by scanning, and may skip what a [`Narrowing`] allows. The rest of a [`Query`] is done here: filtering,
 //! choosing attributes, the `sort` and the limit.
+//! Likewise a writer only finds, replaces and deletes rows, and the rules for changing features are in `edit`.
 
 mod compact;
+mod edit;
 mod error;
 mod query;
 mod receipt;
@@ -18,8 +20,9 @@ pub mod suite;
 use std::sync::Arc;
 
 pub use compact::{CompactOptions, Compacted};
+pub use edit::{KeyValue, MergeOptions, Merged, Merger, RowKey, assign, matching};
 pub use error::StoreError;
-use geoingest_core::{FeatureBatch, FeatureSink, FeatureType};
+use geoingest_core::{FeatureBatch, FeatureSink, FeatureType, Refusal};
 pub use geoingest_filter::{Authorisations, Key, Outline, Summary};
 pub use query::{Narrowing, Plan, Query, QueryError};
 pub use receipt::Receipt;
@@ -36,13 +39,18 @@ pub trait DataStore: Send + Sync {
 
     fn feature_type(&self, type_name: &str) -> Result<Option<Arc<FeatureType>>, StoreError>;
 
+    /// The type, which has to exist.
+    fn stored_type(&self, type_name: &str) -> Result<Arc<FeatureType>, StoreError> {
+        let missing = || StoreError::NoSuchType { store: self.location().into(), type_name: type_name.into() };
+        self.feature_type(type_name)?.ok_or_else(missing)
+    }
+
     /// At least the features and attributes that are needed, as one commit left them. Narrowing keeps their order.
     fn scan(&self, type_name: &str, narrowing: &Narrowing) -> Result<Scan, StoreError>;
 
     /// Exactly what is asked for. No store overrides this, so all give the same answers.
     fn query(&self, type_name: &str, query: &Query) -> Result<Scan, StoreError> {
-        let missing = || StoreError::NoSuchType { store: self.location().into(), type_name: type_name.into() };
-        let feature_type = self.feature_type(type_name)?.ok_or_else(missing)?;
+        let feature_type = self.stored_type(type_name)?;
         let plan = query.plan(&feature_type)?;
         let narrowing = plan.narrowing();
         let scan = self.scan(type_name, &narrowing)?;
@@ -63,6 +71,12 @@ pub trait DataStore: Send + Sync {
     fn writer(&self, feature_type: &Arc<FeatureType>, on_wait: &dyn Fn())
     -> Result<Box<dyn FeatureWriter>, StoreError>;
 
+    /// The type keeps its features and receipts. It fails if the new name is taken.
+    fn rename_type(&self, type_name: &str, new_name: &str) -> Result<(), StoreError>;
+
+    /// Removes a type with its features and receipts, durably.
+    fn remove_type(&self, type_name: &str) -> Result<(), StoreError>;
+
     /// Rearranges how a type is kept, and frees what is no longer used. Its features and receipts do not change, and
     /// writers may go on meanwhile. It fails with [`StoreError::Overtaken`] if another has rewritten the same files.
     fn compact(&self, _type_name: &str, _options: &CompactOptions) -> Result<Compacted, StoreError> {
@@ -74,7 +88,7 @@ pub trait DataStore: Send + Sync {
 /// One transaction. Nothing that it does is visible before [`Self::commit`]. Dropped without one, or killed, it leaves
 /// nothing: no features, no receipts, and no type that it would have created.
 ///
-/// Appending never looks a feature up, so ids need not be unique.
+/// Appending never looks a feature up, so ids need not be unique. Looking up sees what the transaction has written.
 pub trait FeatureWriter: FeatureSink + Send {
     /// The type as this transaction stores it, which is the type that its encoder takes.
     fn feature_type(&self) -> &Arc<FeatureType>;
@@ -82,10 +96,30 @@ pub trait FeatureWriter: FeatureSink + Send {
     /// The type's committed receipts for files of this base name, oldest first.
     fn receipts(&mut self, file_name: &str) -> Result<Vec<Receipt>, StoreError>;
 
+    /// Changes the type. `target` has the same name, and the same attributes in the same places, each perhaps renamed
+    /// or [widened](geoingest_core::AttributeType::widens_to). Any that follow are null in the stored features.
+    /// Encoders and row keys from before are void.
+    fn alter(&mut self, target: &Arc<FeatureType>) -> Result<(), StoreError>;
+
+    /// In order, at least the features that have one of these values in the attribute, or with none as their id.
+    fn locate(&mut self, attribute: Option<usize>, keys: &[KeyValue<'_>]) -> Result<Vec<RowKey>, StoreError>;
+
+    /// In order, at least the features that meet the outline.
+    fn candidates(&mut self, outline: &Outline) -> Result<Vec<RowKey>, StoreError>;
+
+    /// The first of these features, and as many of the next as suit one batch. Rows and attributes are in order.
+    fn fetch(&mut self, rows: &[RowKey], attributes: &[usize]) -> Result<FeatureBatch, StoreError>;
+
+    /// Puts each feature of the batch in the place of one of these. Where it is refused, the stored one stays.
+    fn replace(&mut self, rows: &[RowKey], batch: &FeatureBatch) -> Result<Vec<Refusal>, StoreError>;
+
+    fn delete(&mut self, rows: &[RowKey]) -> Result<(), StoreError>;
+
     /// Makes the features, the type and these receipts durable, all together or not at all.
     ///
     /// A store that takes many writers at once fails with [`StoreError::Overtaken`] if another has meanwhile committed
-    /// a receipt with the same file name as one of these, or created the type differently.
+    /// a receipt with the same file name as one of these, or created or altered the type. So it does if both have changed
+    /// features that they looked up, or rewritten the same files. Another's appends count as coming after this commit.
     fn commit(self: Box<Self>, receipts: &[Receipt]) -> Result<(), StoreError>;
 }
 

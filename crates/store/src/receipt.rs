@@ -25,3 +25,8 @@ pub struct Receipt {
     pub written: u64,
     pub rejected: u64,
 }
+
+impl Receipt {
+    /// No file has this name. A receipt with it records when features were deleted, and nothing else.
+    pub const DELETION: &str = "";
+}

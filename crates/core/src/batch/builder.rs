@@ -138,7 +138,7 @@ impl AttributeType {
     }
 }
 
-enum ColumnBuilder {
+pub(super) enum ColumnBuilder {
     String(StringBuilder),
     Integer(Int32Builder),
     Long(Int64Builder),
@@ -152,7 +152,7 @@ enum ColumnBuilder {
 }
 
 impl ColumnBuilder {
-    fn new(kind: AttributeType, rows: usize) -> Self {
+    pub(super) fn new(kind: AttributeType, rows: usize) -> Self {
         let collection = |keys: Option<ScalarType>, items| {
             Self::Collection(Box::new(CollectionBuilder {
                 lengths: Vec::with_capacity(rows),
@@ -181,7 +181,7 @@ impl ColumnBuilder {
     }
 
     #[inline]
-    fn push(&mut self, value: &Value<'_>) {
+    pub(super) fn push(&mut self, value: &Value<'_>) {
         match (self, *value) {
             (Self::String(column), Value::String(text)) => column.append_value(text),
             (Self::Integer(column), Value::Integer(number)) => column.append_value(number),
@@ -216,7 +216,7 @@ impl ColumnBuilder {
         }
     }
 
-    fn finish(self) -> ArrayRef {
+    pub(super) fn finish(self) -> ArrayRef {
         match self {
             Self::String(mut column) => Arc::new(column.finish()),
             Self::Integer(mut column) => Arc::new(column.finish()),
@@ -233,7 +233,7 @@ impl ColumnBuilder {
 }
 
 /// A column of maps if it has keys, and otherwise of lists.
-struct CollectionBuilder {
+pub(super) struct CollectionBuilder {
     lengths: Vec<usize>,
     nulls: NullBufferBuilder,
     keys: Option<ColumnBuilder>,

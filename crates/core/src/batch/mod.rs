@@ -3,6 +3,7 @@
 mod arrays;
 mod builder;
 mod column;
+mod conform;
 mod select;
 
 use std::sync::Arc;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{RecordBatch, StringArray};
-use delta_kernel::committer::FileSystemCommitter;
+use delta_kernel::committer::{Committer, FileSystemCommitter};
 use delta_kernel::engine::arrow_conversion::TryIntoKernel;
 use delta_kernel::engine::arrow_data::{ArrowEngineData, EngineDataArrowExt};
 use delta_kernel::scan::StatsOptions;
@@ -18,6 +18,7 @@ use geoingest_geoparquet::Layout;
 use geoingest_store::Receipt;
 use serde_json::json;
 
+use super::columns::WithColumns;
 use super::{DEFINITION_DOMAIN, Definition, RECEIPTS_DOMAIN, SWEEP_DOMAIN, TABLE_URL, Table, Version, statistics};
 use crate::fault::{Fault, Result, fail};
 use crate::lock;
@@ -40,7 +41,11 @@ pub(crate) struct NewFile {
 pub(crate) struct Change<'a> {
     pub definition: Option<Definition>,
     pub receipts: &'a [Receipt],
-    /// The files whose features the added ones hold. If one has left the table, the commit is overtaken.
+    /// The table's new columns, if they change.
+    pub columns: Option<&'a Layout>,
+    /// Whether readers will find the same features as before.
+    pub only_moves_features: bool,
+    /// The files that the added ones take the place of. If one has left the table, the commit is overtaken.
     pub replaced: Option<&'a HashSet<String>>,
     /// When the newest of the files that are about to be removed was modified.
     pub sweeps_up_to: Option<i64>,
@@ -113,30 +118,42 @@ impl Table {
 
     fn update(&self, latest: &Version, added: &[NewFile], change: &Change<'_>) -> Result<bool> {
         let engine = &*latest.engine;
-        let is_load = change.replaced.is_none() && change.sweeps_up_to.is_none();
-        let operation = if is_load { UpdateTableOperation::Write } else { UpdateTableOperation::Optimize };
-        let mut builder = Arc::clone(&latest.snapshot).update_table(operation, ENGINE_NAME, is_load);
+        let operation = match change {
+            Change { only_moves_features: true, .. } => UpdateTableOperation::Optimize,
+            Change { replaced: Some(_), .. } => UpdateTableOperation::Merge,
+            _ => UpdateTableOperation::Write,
+        };
+        let mut builder =
+            Arc::clone(&latest.snapshot).update_table(operation, ENGINE_NAME, !change.only_moves_features);
         if let Some(newest) = change.sweeps_up_to {
             let newest = latest.swept.map_or(newest, |(_, earlier)| newest.max(earlier));
             builder = builder.with_domain_metadata(SWEEP_DOMAIN, json!([latest.number() + 1, newest]).to_string());
         }
-        let mut transaction = builder.build(engine, Box::new(FileSystemCommitter::new()))?;
+        let log_writer: Box<dyn Committer> = match change.columns {
+            Some(layout) => Box::new(WithColumns::new(latest, layout)?),
+            None => Box::new(FileSystemCommitter::new()),
+        };
+        let mut transaction = builder.build(engine, log_writer)?;
         if let Some(replaced) = change.replaced {
             remove_files(&mut transaction, latest, replaced)?;
         }
-        let Some(committed) = attempt(transaction, engine, &latest.layout, latest.number() + 1, added, change)? else {
+        let layout = change.columns.unwrap_or(&latest.layout);
+        let Some(committed) = attempt(transaction, engine, layout, latest.number() + 1, added, change)? else {
             return Ok(false);
         };
 
         // The entry is durable, so nothing may fail from here on. The next commit makes up for a failed checkpoint.
-        let Some(mut snapshot) = committed.post_commit_snapshot().cloned() else { return Ok(true) };
+        // The kernel's snapshot knows nothing of new columns, so it is then of no use.
+        let snapshot = committed.post_commit_snapshot().filter(|_| change.columns.is_none());
+        let Some(mut snapshot) = snapshot.cloned() else { return Ok(true) };
         let is_due = committed.post_commit_stats().commits_since_checkpoint >= CHECKPOINT_INTERVAL;
-        if (is_due || change.replaced.is_some())
+        if (is_due || (change.only_moves_features && change.replaced.is_some()))
             && let Ok((_, checkpointed)) = snapshot.checkpoint(engine, None)
         {
             snapshot = checkpointed;
         }
         let mut last_seen = lock(&self.last_seen);
+        let is_load = !change.only_moves_features && change.definition.is_none();
         if is_load && last_seen.as_ref().is_some_and(|seen| Arc::ptr_eq(&seen.snapshot, &latest.snapshot)) {
             *last_seen = Some(Arc::new(latest.followed_by(snapshot, change.receipts)));
         }

@@ -13,8 +13,14 @@ const DEFAULT_FILE_SIZE: u64 = 256 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Definition {
-    format_version: u32,
+    pub format_version: u32,
     pub name: String,
+    /// It becomes the name once the table's folder has been renamed after it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_name: Option<String>,
+    /// How many commits have changed features that they looked up.
+    #[serde(default)]
+    pub edits: u64,
     pub spec: String,
     pub partition_scheme: String,
     pub target_file_size: u64,
@@ -30,6 +36,8 @@ impl Definition {
         let plain = Self {
             format_version: FORMAT_VERSION,
             name: feature_type.name().into(),
+            next_name: None,
+            edits: 0,
             spec: feature_type.spec(),
             partition_scheme: "none".into(),
             target_file_size: DEFAULT_FILE_SIZE,

@@ -1,5 +1,6 @@
 //! A table's Delta log. What is ours in it is domain metadata, which Delta keeps through checkpoints and other tools ignore.
 
+mod columns;
 mod commit;
 mod definition;
 mod ledger;

@@ -20,6 +20,7 @@ use super::ledger::Ledger;
 use super::summary::Statistics;
 use super::{DEFINITION_DOMAIN, Definition, RECEIPTS_DOMAIN, SWEEP_DOMAIN, TABLE_URL, committed_at};
 use crate::fault::{At, Fault, Result, fail};
+use crate::folder::table_name;
 use crate::lock;
 
 #[derive(Clone)]
@@ -37,6 +38,7 @@ pub(crate) struct Version {
 }
 
 /// A data file that is part of the table.
+#[derive(Clone)]
 pub(crate) struct LiveFile {
     /// As the log has it.
     pub path: String,
@@ -94,7 +96,10 @@ impl Version {
     ) -> Result<Self> {
         let domains = snapshot.get_domain_metadatas_internal(&*engine, None).map_err(unreadable).at(&folder)?;
         let Some(definition) = domains.get(DEFINITION_DOMAIN) else { return Err(Fault::ForeignTable(folder)) };
-        let definition = Definition::parse(definition.configuration()).at(&folder)?;
+        let mut definition = Definition::parse(definition.configuration()).at(&folder)?;
+        if let Some(name) = definition.next_name.take().filter(|name| folder.ends_with(table_name(name))) {
+            definition.name = name;
+        }
         let feature_type = FeatureType::from_spec(&definition.name, &definition.spec).at(&folder)?;
         let swept = domains.get(SWEEP_DOMAIN).map(|domain| serde_json::from_str(domain.configuration()));
         let swept = swept.transpose().map_err(unreadable).at(&folder)?;
@@ -113,7 +118,7 @@ impl Version {
         Ok(Self { folder, engine, snapshot, committed_at, definition, layout, swept, ledger })
     }
 
-    pub(super) fn number(&self) -> u64 {
+    pub fn number(&self) -> u64 {
         self.snapshot.version()
     }
 

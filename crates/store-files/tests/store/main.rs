@@ -1,5 +1,6 @@
 #![cfg(test)]
 
+mod changes;
 mod compaction;
 mod faults;
 mod files;

@@ -76,6 +76,8 @@ impl Decoder {
                 break;
             }
         }
+        // A query that is still running would keep a writer from changing tables.
+        select.start([])?;
         Ok(builder.finish())
     }
 

@@ -10,9 +10,13 @@ mod snapshot;
 use std::iter;
 use std::sync::Arc;
 
-use geoingest_store::{Narrowing, Scan, ScanPart};
+use geoingest_core::FeatureBatch;
+use geoingest_store::{Narrowing, Outline, RowKey, Scan, ScanPart};
 
 use crate::fault::Fault;
+use crate::layer::Layer;
+use crate::names::identifier;
+use crate::raw::Database;
 use crate::{GeoPackage, catalog, indexes};
 use conditions::Conditions;
 use decode::Decoder;
@@ -27,8 +31,7 @@ pub(crate) fn scan(store: &GeoPackage, type_name: &str, narrowing: &Narrowing) -
     let Some((mut database, readers)) = snapshot::open(&store.path)? else { return Ok(None) };
     let Some(layer) = catalog::layer(&database, type_name)? else { return Ok(None) };
     let (needed, feature_type) = narrowing.needed_of(&layer.feature_type);
-    let encoding: String = database.query_row("PRAGMA encoding", [], |row| row.get(0))?;
-    let conditions = Conditions { layer: &layer, is_utf8: encoding == "UTF-8" };
+    let conditions = conditions(&database, &layer)?;
     let decoder = |condition| Decoder::new(&layer, &needed, Arc::clone(&feature_type), condition);
 
     if let Some(keys) = candidates::keys(&database, &conditions, &narrowing.outline)? {
@@ -52,4 +55,41 @@ pub(crate) fn scan(store: &GeoPackage, type_name: &str, narrowing: &Narrowing) -
         }))
     });
     Ok(Some(Scan { feature_type, parts: Box::new(parts) }))
+}
+
+fn conditions<'a>(database: &Database, layer: &'a Layer) -> Result<Conditions<'a>, Fault> {
+    let encoding: String = database.query_row("PRAGMA encoding", [], |row| row.get(0))?;
+    Ok(Conditions { layer, is_utf8: encoding == "UTF-8" })
+}
+
+/// In order, the keys of at least the rows that meet the outline, as a writer sees them.
+pub(crate) fn keys_within(database: &Database, layer: &Layer, outline: &Outline) -> Result<Vec<i64>, Fault> {
+    let conditions = conditions(database, layer)?;
+    if let Some(keys) = candidates::keys(database, &conditions, outline)? {
+        return Ok(keys);
+    }
+    let [table, key] = [&layer.table, &layer.key].map(|name| identifier(name));
+    let condition = conditions.sql(outline).unwrap_or_else(|| "1".into());
+    let mut select = database.prepare(&format!("SELECT {key} FROM {table} WHERE +{condition} ORDER BY {key}"))?;
+    Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+}
+
+/// The first rows of these, as a writer sees them.
+pub(crate) fn fetch(
+    database: &mut Database,
+    layer: &Layer,
+    rows: &[RowKey],
+    attributes: &[usize],
+) -> Result<FeatureBatch, Fault> {
+    let decoder = Decoder::new(layer, attributes, Arc::new(layer.feature_type.projected(attributes)), None);
+    let mut taken = 0;
+    let batch = decoder.fetch(database, rows.iter().map(|row| row.0).inspect(|_| taken += 1))?;
+    if batch.len() == taken { Ok(batch) } else { Err(row_is_gone()) }
+}
+
+/// Someone's trigger has deleted it, or the index is stale.
+pub(crate) fn row_is_gone() -> Fault {
+    Fault::Other(
+        "a row that was to be changed is not in its table; check the layer's triggers and spatial index".into(),
+    )
 }

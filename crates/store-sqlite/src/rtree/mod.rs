@@ -6,13 +6,14 @@
 
 mod graft;
 mod hilbert;
+mod moves;
 mod node;
 mod run;
 mod schema;
 
 pub(crate) use node::Rect;
 pub(crate) use run::Entry;
-pub(crate) use schema::{create, define_functions, tables, triggers};
+pub(crate) use schema::{create, define_functions, follow, tables, triggers};
 
 use crate::catalog;
 use crate::fault::Fault;
@@ -32,6 +33,7 @@ const REMEMBERED_RUNS: usize = 64;
 pub(crate) struct Index {
     tables: Tables,
     pending: Option<Run>,
+    moves: moves::Moves,
 }
 
 impl Index {
@@ -39,7 +41,11 @@ impl Index {
     pub(crate) fn of(database: &Database, layer: &Layer) -> Result<Option<Self>, Fault> {
         let Some(column) = layer.geometry_column() else { return Ok(None) };
         let names = tables(&layer.table, column);
-        Ok(catalog::has_table(database, &names[0])?.then(|| Self { tables: Tables::new(names), pending: None }))
+        Ok(catalog::has_table(database, &names[0])?.then(|| Self {
+            tables: Tables::new(names),
+            pending: None,
+            moves: moves::Moves::default(),
+        }))
     }
 
     pub(crate) fn is_empty(&self, database: &Database) -> Result<bool, Fault> {
@@ -54,6 +60,7 @@ impl Index {
         first_key: i64,
         entries: &[Entry],
     ) -> Result<(), Fault> {
+        self.moves.forget_from(first_key);
         if self.pending.as_ref().is_some_and(|run| !run.continues_with(first_key, entries.len())) {
             self.flush(database, runs)?;
         }
@@ -63,7 +70,7 @@ impl Index {
 
     /// Puts the gathered entries into the tree. `runs` holds the first key of each earlier run. It is only a hint: the
     /// tree comes out right whatever other programs have done since.
-    pub(crate) fn flush(&mut self, database: &mut Database, runs: &mut Vec<i64>) -> Result<(), Fault> {
+    fn flush(&mut self, database: &mut Database, runs: &mut Vec<i64>) -> Result<(), Fault> {
         let Some(run) = self.pending.take() else { return Ok(()) };
         let keys = run.keys();
         let limit = ((keys.end - keys.start) * REPACK_FACTOR).clamp(LEAST_REPACK_LIMIT, GREATEST_REPACK_LIMIT);

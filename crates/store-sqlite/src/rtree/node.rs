@@ -13,8 +13,9 @@ const CELL_BYTES: usize = 24;
 const MOST_CELLS: usize = 51;
 const GREATEST_DEPTH: u16 = 40;
 
-/// The three tables, as SQL names them.
+/// The virtual table and the three behind it, as SQL names them.
 pub(super) struct Tables {
+    pub tree: String,
     pub nodes: String,
     pub parent_of: String,
     pub leaf_of: String,
@@ -22,8 +23,8 @@ pub(super) struct Tables {
 
 impl Tables {
     pub(super) fn new(names: [String; 4]) -> Self {
-        let [_, nodes, parent_of, leaf_of] = names.map(|name| identifier(&name));
-        Self { nodes, parent_of, leaf_of }
+        let [tree, nodes, parent_of, leaf_of] = names.map(|name| identifier(&name));
+        Self { tree, nodes, parent_of, leaf_of }
     }
 }
 

@@ -18,7 +18,7 @@ const LARGE: usize = 1 << 16;
 /// What the index needs of one row.
 #[derive(Clone, Copy)]
 pub(crate) struct Entry {
-    rect: Rect,
+    pub(super) rect: Rect,
     place: u64,
 }
 

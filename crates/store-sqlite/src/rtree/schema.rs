@@ -4,9 +4,10 @@ use geoingest_core::{Bounds, Scratch};
 use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::{Connection, Error};
 
-use crate::blob;
 use crate::fault::Fault;
+use crate::layer::Layer;
 use crate::names::identifier;
+use crate::{blob, catalog};
 
 /// The virtual table, and then the three in which SQLite keeps it.
 pub(crate) fn tables(table: &str, column: &str) -> [String; 4] {
@@ -19,17 +20,35 @@ pub(crate) fn triggers(table: &str, column: &str) -> impl Iterator<Item = String
     events.map(move |event| format!("rtree_{table}_{column}_{event}"))
 }
 
-/// The triggers keep the index right when other programs edit the table.
 pub(crate) fn create(connection: &Connection, table: &str, key: &str, column: &str) -> Result<(), Fault> {
     connection.execute(
         "REPLACE INTO gpkg_extensions
          VALUES (?, ?, 'gpkg_rtree_index', 'http://www.geopackage.org/spec/#extension_rtree', 'write-only')",
         (table, column),
     )?;
+    let index = identifier(&tables(table, column)[0]);
+    connection.execute(&format!("CREATE VIRTUAL TABLE {index} USING rtree(id, minx, maxx, miny, maxy)"), [])?;
+    create_triggers(connection, table, key, column)
+}
+
+/// Renames the index and its triggers, if their table or column has been renamed.
+pub(crate) fn follow(connection: &Connection, before: &Layer, after: &Layer) -> Result<(), Fault> {
+    let Some((was, now)) = before.geometry_column().zip(after.geometry_column()) else { return Ok(()) };
+    let ([old, ..], [new, ..]) = (tables(&before.table, was), tables(&after.table, now));
+    if old.eq_ignore_ascii_case(&new) || !catalog::has_table(connection, &old)? {
+        return Ok(());
+    }
+    for trigger in triggers(&before.table, was) {
+        connection.execute(&format!("DROP TRIGGER IF EXISTS {}", identifier(&trigger)), [])?;
+    }
+    connection.execute(&format!("ALTER TABLE {} RENAME TO {}", identifier(&old), identifier(&new)), [])?;
+    create_triggers(connection, &after.table, &after.key, now)
+}
+
+/// They keep the index right when other programs edit the table.
+fn create_triggers(connection: &Connection, table: &str, key: &str, column: &str) -> Result<(), Fault> {
     let [name, ..] = tables(table, column);
     let [index, table, key, column] = [&name, table, key, column].map(identifier);
-    connection.execute(&format!("CREATE VIRTUAL TABLE {index} USING rtree(id, minx, maxx, miny, maxy)"), [])?;
-
     let [new_present, old_present] =
         ["NEW", "OLD"].map(|row| format!("({row}.{column} NOTNULL AND NOT ST_IsEmpty({row}.{column}))"));
     let [new_absent, old_absent] =

@@ -32,6 +32,11 @@ pub(super) struct Rows {
 }
 
 impl Rows {
+    /// Where each of these rows was in the batch.
+    pub(super) fn batch_rows(&self) -> impl Iterator<Item = usize> {
+        (0..).filter(|row| self.left_out.binary_search(row).is_err())
+    }
+
     /// Takes the places among these rows that the table refused, in order. Returns the summary of the other rows, and
     /// the refusals by their rows in the batch.
     pub(super) fn without(&self, refused: Vec<(usize, RowError)>) -> (Summary, Vec<Refusal>) {
@@ -39,8 +44,7 @@ impl Rows {
             return (self.summary, Vec::new());
         }
         let (mut refused, mut refusals, mut summary) = (refused.into_iter().peekable(), Vec::new(), self.summary);
-        let batch_rows = (0..).filter(|row| self.left_out.binary_search(row).is_err());
-        let stored = self.entries.iter().zip(batch_rows).enumerate().filter_map(|(place, (entry, row))| {
+        let stored = self.entries.iter().zip(self.batch_rows()).enumerate().filter_map(|(place, (entry, row))| {
             let Some((_, error)) = refused.next_if(|(refused, _)| *refused == place) else { return entry.bounds() };
             refusals.push(Refusal { row, error });
             None

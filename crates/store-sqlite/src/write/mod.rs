@@ -2,14 +2,15 @@
 
 mod cells;
 mod draft;
+mod edit;
 mod encode;
 mod summary;
 mod writeback;
 
 use std::sync::{Arc, Once};
 
-use geoingest_core::{BatchEncoder, FeatureSink, FeatureType, Payload, Refusal, RowError, SinkError};
-use geoingest_store::{FeatureWriter, Receipt, StoreError};
+use geoingest_core::{BatchEncoder, FeatureBatch, FeatureSink, FeatureType, Payload, Refusal, RowError, SinkError};
+use geoingest_store::{FeatureWriter, KeyValue, Outline, Receipt, RowKey, StoreError};
 use rusqlite::ErrorCode;
 use rusqlite::config::DbConfig;
 
@@ -18,7 +19,7 @@ use crate::layer::{Extra, Layer};
 use crate::names::{Taken, identifier};
 use crate::raw::Database;
 use crate::rtree::{self, Entry, Index};
-use crate::{GeoPackage, catalog, connect, create, indexes};
+use crate::{GeoPackage, alter, catalog, connect, create, indexes, read};
 use draft::Draft;
 use encode::{Encoder, Rows};
 use summary::Summary;
@@ -27,6 +28,7 @@ use writeback::Writeback;
 const CELLS_PER_STATEMENT: usize = 2048;
 
 /// Dropping it rolls back, and only then removes any draft.
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub(crate) struct Writer {
     database: connect::Transaction,
     draft: Option<Draft>,
@@ -39,8 +41,12 @@ pub(crate) struct Writer {
     index: Option<Index>,
     had_geometries: bool,
     added: Summary,
+    /// Less those deleted.
     added_rows: i64,
-    /// After a failed append, SQLite may have rolled back, or kept half of it.
+    has_changed_rows: bool,
+    /// Whether any were moved or deleted, so that the extent may have shrunk.
+    lost_geometries: bool,
+    /// After a failed write, SQLite may have rolled back, or kept half of it.
     has_failed: bool,
     writeback: Writeback,
 }
@@ -86,14 +92,20 @@ impl Writer {
             had_geometries,
             added: Summary::default(),
             added_rows: 0,
+            has_changed_rows: false,
+            lost_geometries: false,
             has_failed: false,
             writeback,
         })
     }
 
+    /// OR FAIL spares SQLite a statement journal, but would override what a trigger's own statements ask for.
+    fn conflict_clause(&self) -> &'static str {
+        if self.runs_triggers { "" } else { "OR FAIL" }
+    }
+
     fn insert_sql(&self, columns: &[String], rows: usize) -> String {
-        // OR FAIL spares SQLite a statement journal, but would override what a trigger's own statements ask for.
-        let verb = if self.runs_triggers { "INSERT" } else { "INSERT OR FAIL" };
+        let verb = format!("INSERT {}", self.conflict_clause());
         let row = format!("(NULL{})", ",?".repeat(columns.len()));
         let [table, key] = [&self.layer.table, &self.layer.key].map(|name| identifier(name));
         format!("{verb} INTO {table} ({key},{}) VALUES {}", columns.join(","), vec![row; rows].join(","))
@@ -118,15 +130,10 @@ impl Writer {
             let (sql, count) = if left.len() >= group { (&insert_group, group) } else { (&insert_one, 1) };
             let start = cells.clone();
             let (inserted, outcome) = self.database.statement(sql)?.execute(&mut cells);
-            let reason = match outcome {
-                Ok(()) => (inserted < count).then(|| "a trigger ignores it".into()),
-                Err(error) if inserted < count && self.is_about_one_row(&error) => Some(error.to_string()),
-                Err(error) => return Err(error.into()),
-            };
+            let refusal = self.refusal(inserted < count, outcome)?;
             self.note_inserted(&left[..inserted])?;
             left = &left[inserted..];
-            if let Some(reason) = reason {
-                let error = RowError::new(format!("the layer {:?} refuses the row: {reason}", self.layer.table));
+            if let Some(error) = refusal {
                 refused.push((rows.entries.len() - left.len(), error));
                 left = &left[1..];
                 cells = start;
@@ -139,15 +146,25 @@ impl Writer {
         Ok(refusals)
     }
 
-    /// Only a table that another program made has constraints. Breaking one may also have ended the transaction.
-    fn is_about_one_row(&self, error: &rusqlite::Error) -> bool {
-        error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) && !self.database.is_autocommit()
+    /// Why a statement stopped short of a row, if it did. Only a table that another program made has constraints, and
+    /// breaking one may also have ended the transaction.
+    fn refusal(&self, stopped_short: bool, outcome: rusqlite::Result<()>) -> Result<Option<RowError>, Fault> {
+        let is_about_one_row = |error: &rusqlite::Error| {
+            error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) && !self.database.is_autocommit()
+        };
+        let reason = match outcome {
+            Ok(()) => stopped_short.then(|| "a trigger ignores it".into()),
+            Err(error) if stopped_short && is_about_one_row(&error) => Some(error.to_string()),
+            Err(error) => return Err(error.into()),
+        };
+        Ok(reason.map(|reason| RowError::new(format!("the layer {:?} refuses the row: {reason}", self.layer.table))))
     }
 
     /// Takes account of the rows that the last statement inserted.
     fn note_inserted(&mut self, entries: &[Entry]) -> Result<(), Fault> {
         let count = i64::try_from(entries.len()).unwrap_or_default();
         self.added_rows += count;
+        self.has_changed_rows |= count > 0;
         let Some(index) = self.index.as_mut().filter(|_| count > 0) else { return Ok(()) };
         let first_key = self.database.last_insert_rowid() - (count - 1);
         index.add(&mut self.database, &mut self.layer.index_runs, first_key, entries)
@@ -157,14 +174,36 @@ impl Writer {
         if self.has_failed { Err(Fault::Other("nothing was stored, because a write failed".into())) } else { Ok(()) }
     }
 
+    /// Does one step of the transaction. If it fails, nothing can be committed.
+    fn step<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Fault>) -> Result<T, StoreError> {
+        let outcome = self.check_usable().and_then(|()| work(self));
+        self.has_failed = outcome.is_err();
+        self.store.attempt(|| outcome)
+    }
+
+    fn flush_index(&mut self) -> Result<(), Fault> {
+        self.index.as_mut().map_or(Ok(()), |index| index.settle(&mut self.database, &mut self.layer.index_runs))
+    }
+
+    fn change_type(&mut self, target: &Arc<FeatureType>) -> Result<(), Fault> {
+        self.flush_index()?;
+        self.had_geometries &= self.layer.geometry_column().is_some();
+        alter::columns(&self.database, &mut self.layer, target)?;
+        self.encoder = Arc::new(Encoder::new(&self.layer));
+        self.index = Index::of(&self.database, &self.layer)?.filter(|_| !self.runs_triggers);
+        self.has_changed_rows = true;
+        Ok(())
+    }
+
     fn finish(mut self, receipts: &[Receipt]) -> Result<(), Fault> {
         self.check_usable()?;
-        if let Some(index) = &mut self.index {
-            index.flush(&mut self.database, &mut self.layer.index_runs)?;
-        }
-        if self.added_rows > 0 {
+        self.flush_index()?;
+        if self.has_changed_rows {
             self.added.record(&self.database, &self.layer.table, self.had_geometries)?;
             indexes::ensure_for_attributes(&self.database, &self.layer)?;
+        }
+        if self.lost_geometries {
+            summary::shrink_extent(&self.database, &self.layer)?;
         }
         if !self.runs_triggers {
             summary::add_to_count(&self.database, &self.layer.table, self.added_rows)?;
@@ -199,9 +238,7 @@ impl FeatureSink for Writer {
 
     fn append(&mut self, payload: Payload) -> Result<Vec<Refusal>, SinkError> {
         let rows: Rows = payload.open()?;
-        let outcome = self.check_usable().and_then(|()| self.insert(&rows));
-        self.has_failed = outcome.is_err();
-        Ok(self.store.attempt(|| outcome)?)
+        Ok(self.step(|writer| writer.insert(&rows))?)
     }
 }
 
@@ -212,6 +249,30 @@ impl FeatureWriter for Writer {
 
     fn receipts(&mut self, file_name: &str) -> Result<Vec<Receipt>, StoreError> {
         self.store.attempt(|| catalog::receipts(&self.database, self.layer.feature_type.name(), file_name))
+    }
+
+    fn alter(&mut self, target: &Arc<FeatureType>) -> Result<(), StoreError> {
+        self.step(|writer| writer.change_type(target))
+    }
+
+    fn locate(&mut self, attribute: Option<usize>, keys: &[KeyValue<'_>]) -> Result<Vec<RowKey>, StoreError> {
+        self.step(|writer| writer.rows_with(attribute, keys))
+    }
+
+    fn candidates(&mut self, outline: &Outline) -> Result<Vec<RowKey>, StoreError> {
+        self.step(|writer| writer.rows_within(outline))
+    }
+
+    fn fetch(&mut self, rows: &[RowKey], attributes: &[usize]) -> Result<FeatureBatch, StoreError> {
+        self.step(|writer| read::fetch(&mut writer.database, &writer.layer, rows, attributes))
+    }
+
+    fn replace(&mut self, rows: &[RowKey], batch: &FeatureBatch) -> Result<Vec<Refusal>, StoreError> {
+        self.step(|writer| writer.update(rows, batch))
+    }
+
+    fn delete(&mut self, rows: &[RowKey]) -> Result<(), StoreError> {
+        self.step(|writer| writer.remove(rows))
     }
 
     fn commit(self: Box<Self>, receipts: &[Receipt]) -> Result<(), StoreError> {

@@ -5,6 +5,10 @@ use rusqlite::Connection;
 
 use crate::catalog;
 use crate::fault::Fault;
+use crate::layer::Layer;
+use crate::names::identifier;
+use crate::raw::Database;
+use crate::rtree::{self, Index};
 
 /// Of some rows' main geometries.
 #[derive(Clone, Copy, Default)]
@@ -49,6 +53,32 @@ impl Summary {
         )?;
         Ok(())
     }
+}
+
+/// Draws the extent in, once geometries have moved or gone. With no index to tell how far, it becomes unknown.
+pub(super) fn shrink_extent(database: &Database, layer: &Layer) -> Result<(), Fault> {
+    let bounds = Index::of(database, layer)?.map(|index| index.bounds(database)).transpose()?.flatten();
+    let Some((bounds, column)) = bounds.zip(layer.geometry_column()) else {
+        let sql =
+            "UPDATE gpkg_contents SET min_x = NULL, min_y = NULL, max_x = NULL, max_y = NULL WHERE table_name = ?";
+        return Ok(database.execute(sql, [&layer.table]).map(drop)?);
+    };
+    rtree::define_functions(database)?;
+    let [tree, ..] = rtree::tables(&layer.table, column);
+    let [tree, table, key, column] = [&tree, &layer.table, &layer.key, column].map(identifier);
+    let Bounds { min_x, min_y, max_x, max_y } = bounds;
+    for (end, axis, side) in [("min", "x", min_x), ("min", "y", min_y), ("max", "x", max_x), ("max", "y", max_y)] {
+        let (beyond, inwards) = if end == "min" { ("<", "+") } else { (">", "-") };
+        // The index is rounded, so the exact side is that of one of the geometries at its very edge.
+        let at_edge = format!("SELECT id FROM {tree} WHERE {end}{axis} {beyond}= ?1 {inwards} abs(?1) * 1e-6");
+        let exact = format!("SELECT {end}(ST_{end}{axis}({column})) FROM {table} WHERE {key} IN ({at_edge})");
+        let sql = format!(
+            "UPDATE gpkg_contents SET {end}_{axis} = ifnull(({exact}), ?1)
+             WHERE table_name = ?2 AND ifnull({end}_{axis} {beyond} ?1, true)"
+        );
+        database.execute(&sql, (side, &layer.table))?;
+    }
+    Ok(())
 }
 
 pub(super) fn add_to_count(connection: &Connection, table: &str, rows: i64) -> Result<(), Fault> {

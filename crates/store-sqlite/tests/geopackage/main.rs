@@ -1,6 +1,7 @@
 #![cfg(test)]
 
 mod bad_paths;
+mod changes;
 mod index;
 mod other_programs;
 mod queries;

@@ -5,6 +5,8 @@
 
 #![expect(clippy::unwrap_used, clippy::panic, reason = "these are tests, which fail by panicking")]
 
+pub mod changes;
+pub mod model;
 pub mod queries;
 pub mod random;
 pub mod round_trips;
@@ -40,6 +42,13 @@ macro_rules! store_suite {
             narrowing_never_changes_a_result
             a_query_filters_sorts_chooses_and_limits
         );
+        $crate::store_suite!($open, changes:
+            concurrent_modifies_lose_no_update
+            a_refused_record_leaves_the_one_before_it
+            a_type_may_gain_its_first_geometry
+            receipts_follow_a_renamed_type_and_go_with_a_removed_one
+        );
+        $crate::store_suite!($open, model: random_changes_agree_with_a_model);
         $crate::store_suite!($open, transactions:
             reading_a_missing_store_creates_nothing
             an_empty_commit_creates_the_type

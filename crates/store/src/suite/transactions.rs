@@ -135,10 +135,10 @@ pub fn the_stored_type_stands(site: &Site<'_>) {
     assert_same(&features(&read(&*store, "points")), &features(&[stored.clone(), stored]));
 }
 
-const WRITERS: i32 = 6;
+pub(super) const WRITERS: i32 = 6;
 
 /// Starts all the writers together, on a store that does not exist yet.
-fn race<T: Send>(site: &Site<'_>, writer: impl Fn(&dyn DataStore, i32) -> T + Sync) -> Vec<T> {
+pub(super) fn race<T: Send>(site: &Site<'_>, writer: impl Fn(&dyn DataStore, i32) -> T + Sync) -> Vec<T> {
     let start = Barrier::new((0..WRITERS).len());
     let run = |number| {
         let store = site.open();
