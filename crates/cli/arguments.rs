@@ -9,6 +9,9 @@ use geoingest_core::did_you_mean;
 use geoingest_formats::{FORMATS, Format, HINTS};
 use geoingest_ingest::Budget;
 
+use crate::commands::features::{DeleteFeatures, Destroying, UpdateFeatures};
+use crate::commands::schema::{CreateSchema, GetSftConfig, UpdateSchema};
+
 use crate::column_options::{Meaning, Written};
 use crate::commands::query::{Selecting, StatsBounds, StatsCount};
 
@@ -59,6 +62,26 @@ pub enum Command {
     /// Show a feature type's attributes
     #[command(after_help = "Example:\n  geoingest describe-schema -f weather")]
     DescribeSchema(TypeChoice),
+    /// Print a feature type's definition
+    #[command(after_help = "Example:\n  geoingest get-sft-config -f weather --format spec")]
+    GetSftConfig(GetSftConfig),
+    /// Add a feature type that has no features yet
+    #[command(after_help = "Example:\n  geoingest create-schema -f buoys -s 'name:String,seen:Date,*geom:Point'")]
+    CreateSchema(CreateSchema),
+    /// Add or rename attributes, rename a feature type, or set its user data
+    #[command(after_help = "Example:\n  geoingest update-schema -f weather --add-attribute checked:Boolean")]
+    UpdateSchema(UpdateSchema),
+    /// Remove a feature type, with its features and receipts
+    #[command(after_help = "Example:\n  geoingest remove-schema -f weather")]
+    RemoveSchema(Destroying),
+    /// Delete the features that match a filter
+    #[command(after_help = "Example:\n  geoingest delete-features -f weather -q \"station = 'ENGM'\"")]
+    DeleteFeatures(DeleteFeatures),
+    /// Set attributes of the features that match a filter
+    #[command(
+        after_help = "Example:\n  geoingest update-features -f weather -q \"station = 'ENGM'\" --set station=OSL"
+    )]
+    UpdateFeatures(UpdateFeatures),
     /// List the files that a store has loaded, from its receipts
     #[command(after_help = "Example:\n  geoingest history --store lake/ -f weather")]
     History(TypeChoice),
@@ -294,6 +317,18 @@ pub struct Storing {
     /// How to write. Needed when a path that was loaded before has new content
     #[arg(long, value_enum)]
     pub mode: Option<Mode>,
+    /// The attribute by which modify and patch find a feature [default: the feature id]
+    #[arg(long, value_name = "ATTRIBUTE", requires = "mode")]
+    pub key: Option<String>,
+    /// With modify or patch, a record that is older than its feature changes nothing
+    #[arg(long, requires = "mode")]
+    pub newer_only: bool,
+    /// Delete the features that match, and load all the inputs in the same commit. Rows that do not match are rejected
+    #[arg(long, value_name = "CQL", conflicts_with_all = ["key", "newer_only", "flush_interval"])]
+    pub replace_where: Option<String>,
+    /// What to do when an input's type differs from the stored one
+    #[arg(long, value_enum, value_name = "HOW", default_value = "exact", ignore_case = true)]
+    pub schema_compatibility: SchemaCompatibility,
     /// Load a file even if the store has a receipt for it
     #[arg(long)]
     pub force: bool,
@@ -320,10 +355,24 @@ pub enum ErrorMode {
     RaiseErrors,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Mode {
     /// Add every record as a new feature
     Append,
+    /// Replace the feature with the same id or --key, or add one if there is none
+    Modify,
+    /// Set only the input's columns, on the feature with the same id or --key
+    Patch,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum SchemaCompatibility {
+    /// Fail the input
+    Exact,
+    /// Add attributes to the stored type, and widen them where nothing can be lost
+    Update,
+    /// Keep the stored type, leave out other columns, and reject rows that do not fit
+    Existing,
 }
 
 #[derive(Args)]
@@ -378,7 +427,7 @@ fn format(name: &str) -> Result<&'static Format, String> {
     Format::named(name).ok_or_else(|| format!("the formats are {}{}", format_names(), did_you_mean(name, names)))
 }
 
-fn variable(text: &str) -> Result<(String, String), &'static str> {
+pub fn variable(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write it as NAME=VALUE")
 }
 

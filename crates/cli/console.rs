@@ -1,7 +1,7 @@
 //! Messages to the user, on standard error.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use geoingest_convert::{LoadError, Origin};
@@ -11,6 +11,16 @@ use geoingest_store::{QueryError, StoreError};
 /// A closed standard error is no reason to fail a load.
 pub fn say(message: impl Display) {
     let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
+}
+
+/// Fails unless the user agrees. `deed` completes "This will ...".
+pub fn confirm(deed: &str) -> anyhow::Result<()> {
+    anyhow::ensure!(io::stdin().is_terminal(), "this would {deed}, and there is no terminal to ask at: add --force");
+    write!(io::stderr(), "This will {deed}. Go on? [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    anyhow::ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was changed");
+    Ok(())
 }
 
 pub fn error(error: &anyhow::Error) {

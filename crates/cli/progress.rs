@@ -31,7 +31,12 @@ impl Progress {
             bar.enable_steady_tick(Duration::from_millis(100));
             bar
         });
-        Self { bar, features: AtomicU64::new(0), remarks: Mutex::default() }
+        Self { bar, ..Self::unseen() }
+    }
+
+    /// For work that has no bar, but may have to wait.
+    pub fn unseen() -> Self {
+        Self { bar: None, features: AtomicU64::new(0), remarks: Mutex::default() }
     }
 
     pub fn take_remarks(&self) -> BTreeSet<String> {

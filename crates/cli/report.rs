@@ -15,6 +15,10 @@ struct Figures {
     read: u64,
     written: u64,
     rejected: u64,
+    inserted: u64,
+    updated: u64,
+    outdated: u64,
+    deleted: u64,
     filtered: u64,
     truncated_times: u64,
     dropped_measures: u64,
@@ -22,8 +26,20 @@ struct Figures {
 
 impl From<Counts> for Figures {
     fn from(counts: Counts) -> Self {
-        let Counts { written, rejected, filtered, truncated_times, dropped_measures } = counts;
-        Self { read: counts.read(), written, rejected, filtered, truncated_times, dropped_measures }
+        let Counts { written, rejected, filtered, truncated_times, dropped_measures, .. } = counts;
+        let Counts { inserted, updated, outdated, deleted, .. } = counts;
+        Self {
+            read: counts.read(),
+            written,
+            rejected,
+            inserted,
+            updated,
+            outdated,
+            deleted,
+            filtered,
+            truncated_times,
+            dropped_measures,
+        }
     }
 }
 

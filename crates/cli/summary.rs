@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use geoingest_core::date;
-use geoingest_ingest::{Counts, InputReport, Job, Output, Status};
+use geoingest_ingest::{Counts, InputReport, Job, Output, Status, WriteMode, WriteOptions};
 
 use crate::console::{counted, number, say};
 
@@ -39,6 +39,7 @@ pub fn of_load(reports: &[InputReport], job: &Job, verb: &str, destination: &str
             converter.unwrap_or_default(),
             pace(counts, elapsed)
         ));
+        changes(counts, &job.write);
     }
     if counts.filtered > 0 {
         say(format_args!("Left out {} that the query did not select", counted(counts.filtered, "other feature")));
@@ -50,6 +51,17 @@ pub fn of_load(reports: &[InputReport], job: &Job, verb: &str, destination: &str
             let outcome = if report.counts.written > 0 { "stopped" } else { "was not loaded" };
             say(format_args!("error: {} {outcome}: {error}", report.input));
         }
+    }
+}
+
+fn changes(counts: Counts, write: &WriteOptions) {
+    let [inserted, updated, outdated] = [counts.inserted, counts.updated, counts.outdated].map(number);
+    if write.replace_where.is_some() {
+        say(format_args!("They take the place of {}", counted(counts.deleted, "deleted feature")));
+    } else if write.merge.newer_only {
+        say(format_args!("{inserted} inserted, {updated} updated, {outdated} older than what was stored"));
+    } else if matches!(write.mode, Some(WriteMode::Modify | WriteMode::Patch)) {
+        say(format_args!("{inserted} inserted, {updated} updated"));
     }
 }
 

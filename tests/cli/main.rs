@@ -3,6 +3,7 @@
 
 mod archives;
 mod bad_input;
+mod changing;
 mod debugging;
 mod durability;
 mod fixtures;
@@ -15,6 +16,7 @@ mod queries;
 mod receipts;
 mod rejects;
 mod sandbox;
+mod schemas;
 mod streaming;
 mod tolerance;
 mod values;

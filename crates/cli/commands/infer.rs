@@ -29,18 +29,23 @@ pub fn infer(arguments: &Infer) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-/// `None` if the inputs are GeoAvro.
+/// `None` if the inputs are GeoAvro. The store comes with whether its type may be widened.
 pub fn inferred(
     inputs: &mut [Input],
     feature_name: Option<&str>,
     request: &Request,
-    store: Option<&dyn DataStore>,
+    store: Option<(&dyn DataStore, bool)>,
     threads: usize,
 ) -> Result<Option<Inferred>> {
     let Contents::Records(inference) = geoingest_ingest::survey(inputs, request, threads)? else { return Ok(None) };
     let name = feature_name.map(Into::into).or_else(|| name_of_file(inputs));
     let name = name.context("with several files or standard input, name the feature type with --feature-name")?;
-    let stored = store.map(|store| store.feature_type(&name)).transpose()?.flatten();
+    let mut stored = store.map(|(store, _)| store.feature_type(&name)).transpose()?.flatten();
+    if let (Some(stored), Some((_, true))) = (&mut stored, store)
+        && let Some(widened) = inference.widened(stored, request)
+    {
+        *stored = widened.into();
+    }
     let inferred = inference.finish(&name, request, stored.as_deref());
     Ok(Some(match inputs {
         [only] => inferred.with_context(|| only.name.clone())?,

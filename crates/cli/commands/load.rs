@@ -5,16 +5,16 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use geoingest_convert::{Catalog, Choice, Inferred, Meanings, ReadOptions, Variables};
+use geoingest_convert::{Catalog, Choice, Converter, Inferred, Meanings, ReadOptions, Variables};
 use geoingest_ingest::{
-    Budget, Decoder, FlushPolicy, INPUT_FILE_PATH, Input, InputReport, Job, Reader, RejectLog, Status, WriteMode,
-    WriteOptions, WriterCache,
+    Budget, Compatibility, Decoder, FlushPolicy, INPUT_FILE_PATH, Input, InputReport, Job, Reader, RejectLog, Status,
+    WriteMode, WriteOptions, WriterCache,
 };
-use geoingest_store::DataStore;
+use geoingest_store::{DataStore, MergeOptions};
 
 use super::export::{destination, is_among};
 use super::infer;
-use crate::arguments::{Convert, Converting, ErrorMode, Mode, Put, Reading, Replay, Storing};
+use crate::arguments::{Convert, Converting, ErrorMode, Mode, Put, Reading, Replay, SchemaCompatibility, Storing};
 use crate::progress::Progress;
 use crate::report::ReportFile;
 use crate::stoppable::Stoppable;
@@ -28,7 +28,7 @@ pub fn put(Put { reading, converting, storing }: &Put) -> Result<Exit> {
         "inference reads to the end, and a pipe with --flush-interval may have none: save a converter by running \
          infer on a sample and give it to --converter, or use replay for GeoAvro"
     );
-    let reader = converting.reader(reading, &mut inputs, Some(&*store))?;
+    let reader = converting.reader(reading, &mut inputs, Some((&*store, storing)))?;
     store_inputs(reading, inputs, reader, storing, &store)
 }
 
@@ -75,11 +75,7 @@ fn store_inputs(
         inputs[0].wrap_stream(|pipe| Ok(Box::new(Stoppable::new(pipe)?)))?;
         reader.options.live = true;
     }
-    let write = WriteOptions {
-        mode: storing.mode.map(|Mode::Append| WriteMode::Append),
-        force: storing.force,
-        dry_run: storing.dry_run,
-    };
+    let write = storing.write_options()?;
     let rejects = if storing.dry_run { RejectLog::at(None) } else { RejectLog::beside(&storing.store.store) };
     let defaults = FlushPolicy::default();
     let cache = Arc::new(WriterCache::new(FlushPolicy {
@@ -104,15 +100,50 @@ fn store_inputs(
     run.finish(&reports, verb, &format!("in {}", store.location()))
 }
 
+impl Storing {
+    fn write_options(&self) -> Result<WriteOptions> {
+        let appends = matches!(self.mode, None | Some(Mode::Append));
+        ensure!(
+            !appends || (self.key.is_none() && !self.newer_only),
+            "--key and --newer-only need --mode modify or patch"
+        );
+        ensure!(
+            appends || self.replace_where.is_none(),
+            "--replace-where deletes and then appends, so it takes no other --mode"
+        );
+        Ok(WriteOptions {
+            mode: self.mode.map(|mode| match mode {
+                Mode::Append => WriteMode::Append,
+                Mode::Modify => WriteMode::Modify,
+                Mode::Patch => WriteMode::Patch,
+            }),
+            merge: MergeOptions { key: self.key.clone(), newer_only: self.newer_only },
+            compatibility: match self.schema_compatibility {
+                SchemaCompatibility::Exact => Compatibility::Exact,
+                SchemaCompatibility::Update => Compatibility::Update,
+                SchemaCompatibility::Existing => Compatibility::Existing,
+            },
+            replace_where: self.replace_where.clone(),
+            force: self.force,
+            dry_run: self.dry_run,
+        })
+    }
+}
+
+/// The store that the features go to and how, unless they go to a file.
+type Destination<'a> = Option<(&'a dyn DataStore, &'a Storing)>;
+
 impl Converting {
-    fn reader(&self, reading: &Reading, inputs: &mut [Input], store: Option<&dyn DataStore>) -> Result<Reader> {
+    fn reader(&self, reading: &Reading, inputs: &mut [Input], destination: Destination<'_>) -> Result<Reader> {
         if let Some(converter) = &self.converter {
-            return self.reader_with(converter, reading, store);
+            return self.reader_with(converter, reading, destination);
         }
         let request = self.meaning.request(&self.written);
         let inferred = if reading.from_rejects {
             None
         } else {
+            let widens = |storing: &Storing| storing.schema_compatibility == SchemaCompatibility::Update;
+            let store = destination.map(|(store, storing)| (store, widens(storing)));
             infer::inferred(inputs, reading.feature_name.as_deref(), &request, store, reading.threads.count())?
         };
         if let Some(Inferred { converter, text, decisions }) = inferred {
@@ -129,19 +160,22 @@ impl Converting {
         if reading.from_rejects
             && let Some(text) = geoingest_ingest::converter_of_rejects(inputs)?
         {
-            let reader = self.reader_with(&text, reading, store)?;
+            let reader = self.reader_with(&text, reading, destination)?;
             return Ok(Reader { inferred_text: Some(text.into()), ..reader });
         }
         Ok(Reader::new(Decoder::GeoAvro { new_ids: false, feature_name: reading.feature_name.clone() }))
     }
 
-    fn reader_with(&self, converter: &str, reading: &Reading, store: Option<&dyn DataStore>) -> Result<Reader> {
-        let converter =
-            Catalog::new(&self.definitions)?.with_options(&self.written.text_options())?.converter(&Choice {
+    fn reader_with(&self, converter: &str, reading: &Reading, destination: Destination<'_>) -> Result<Reader> {
+        let is_patch = destination.is_some_and(|(_, storing)| storing.mode == Some(Mode::Patch));
+        let converter = Catalog::new(&self.definitions)?
+            .with_options(&self.written.text_options())?
+            .with_only_filled_attributes(is_patch)
+            .converter(&Choice {
                 converter,
                 spec: self.spec.as_deref(),
                 feature_name: reading.feature_name.as_deref(),
-                stored_type: &|name| store?.feature_type(name).ok()?,
+                stored_type: &|name| destination?.0.feature_type(name).ok()?,
             })?;
         let variables: Variables = self.variables.iter().cloned().collect();
         let is_set = |name: &str| reading.from_rejects || name == INPUT_FILE_PATH || variables.contains_key(name);
@@ -191,7 +225,7 @@ impl Run {
         let progress = Arc::new(Progress::start(inputs.iter().map(Input::length).sum(), writes_to_stdout));
         let raises_errors = match reading.converter_error_mode {
             Some(mode) => mode == ErrorMode::RaiseErrors,
-            None => reader.converter().is_some_and(geoingest_convert::Converter::raises_errors),
+            None => reader.converter().is_some_and(Converter::raises_errors),
         };
         let job = Arc::new(Job {
             reader: Reader { from_rejects: reading.from_rejects, ..reader },

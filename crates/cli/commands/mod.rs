@@ -3,7 +3,9 @@
 pub mod check;
 pub mod compact;
 pub mod export;
+pub mod features;
 pub mod infer;
 pub mod inspect;
 pub mod load;
 pub mod query;
+pub mod schema;

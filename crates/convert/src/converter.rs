@@ -74,6 +74,22 @@ impl Converter {
         &self.fingerprint
     }
 
+    /// Whether a record gets the same id each time that it is converted.
+    pub fn makes_stable_ids(&self) -> bool {
+        self.format.plans().iter().all(|plan| plan.has_stable_id)
+    }
+
+    /// The places of the attributes that some field fills.
+    pub(crate) fn filled_attributes(&self) -> Vec<usize> {
+        let plans = self.format.plans();
+        (0..self.feature_type.attributes().len()).filter(|&place| plans.iter().any(|plan| plan.fills(place))).collect()
+    }
+
+    /// A field that is null, with no complaint, throughout an input that lacks its column.
+    pub fn optional_field(&self) -> Option<&str> {
+        self.format.plans().into_iter().find_map(|plan| plan.optional_field.as_deref())
+    }
+
     pub fn is_bundled(&self) -> bool {
         self.bundled
     }

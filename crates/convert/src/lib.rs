@@ -28,6 +28,7 @@ mod tolerant;
 mod validator;
 mod xml;
 
+pub use catalog::type_config::type_as_config;
 pub use catalog::{Catalog, Checked, Choice};
 pub use converter::Converter;
 pub use encoding_rs::Encoding;

@@ -3,10 +3,11 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use geoingest_core::{Difference, ReadError, SinkError};
+use geoingest_core::{Difference, ReadError, SinkError, TypeError};
 use geoingest_store::StoreError;
 
 use crate::Budget;
+use crate::compatibility::can_update;
 
 #[derive(Debug, thiserror::Error)]
 pub enum IngestError {
@@ -28,11 +29,9 @@ pub enum IngestError {
     OverBudget(Budget),
     #[error("the file changed while it was being read: load it again once it is complete")]
     ChangedWhileRead,
-    #[error(
-        "its type differs from the stored type {type_name:?}:{}\n\
-         Load it under another name with --feature-name, or into another --store",
-        indented(differences)
-    )]
+    #[error(transparent)]
+    Type(#[from] TypeError),
+    #[error("its type differs from the stored type {type_name:?}:{}\n{}", indented(differences), remedy(differences))]
     TypeDiffers { type_name: String, differences: Vec<Difference> },
     #[error("its type differs from that of the features before it:{}", indented(.0))]
     MixedTypes(Vec<Difference>),
@@ -43,7 +42,10 @@ pub enum IngestError {
     ConverterChanged { loaded_at: String },
     #[error(
         "a file at this path, with other content, was loaded at {loaded_at}, and its features may be repeated here. \
-         If all of these are new, add --mode append"
+         Choose one:\n  \
+         --mode append        adds every record, if all are new\n  \
+         --mode modify        replaces the features with the same id or --key, and adds the others\n  \
+         --replace-where CQL  deletes the features that match, and loads the file in their place"
     )]
     ContentChanged { loaded_at: String },
     #[error(
@@ -53,6 +55,20 @@ pub enum IngestError {
     Labelled(&'static str),
     #[error("feature {id:?} cannot be written: {reason}")]
     Unwritable { id: String, reason: String },
+    #[error(
+        "its features get new ids each time, so none could match a stored one: match by an attribute with --key, or \
+         take the ids from the data, with --id-column or the converter's id-field"
+    )]
+    UnstableIds,
+    #[error(
+        "a patch would erase {0:?} where an input lacks that column: patch with files that have the same columns, and \
+         with no field that is optional"
+    )]
+    OptionalInPatch(String),
+    #[error("--replace-where loads all its inputs or none, and another failed")]
+    CompanionFailed,
+    #[error("--replace-where loads one type, and this is {0:?}: give all the inputs one --feature-name")]
+    SecondType(String),
     #[error("its writer stopped before it answered")]
     WriterStopped,
 }
@@ -89,4 +105,14 @@ impl From<io::Error> for IngestError {
 
 fn indented(differences: &[Difference]) -> String {
     differences.iter().flat_map(|difference| ["\n  ".into(), difference.to_string()]).collect()
+}
+
+fn remedy(differences: &[Difference]) -> &'static str {
+    if differences.iter().all(can_update) {
+        "--schema-compatibility update extends the stored type; --schema-compatibility existing keeps it, and leaves out \
+         other columns; --feature-name loads it as another type"
+    } else {
+        "Updating the stored type could lose values. --schema-compatibility existing keeps it, and rejects the rows that \
+         do not fit; --feature-name loads it as another type"
+    }
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::{Budget, Reader, RejectLog};
+use geoingest_store::MergeOptions;
+
+use crate::{Budget, Compatibility, Reader, RejectLog};
 
 pub struct Job {
     pub reader: Reader,
@@ -15,10 +17,15 @@ pub struct Job {
     pub observer: Arc<dyn Observer>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct WriteOptions {
     /// Giving one says that new content at a known path is expected.
     pub mode: Option<WriteMode>,
+    /// How a modify or a patch finds its features.
+    pub merge: MergeOptions,
+    pub compatibility: Compatibility,
+    /// In ECQL, the features that [`put`](crate::put) deletes in one commit with all its inputs. These have to match it.
+    pub replace_where: Option<String>,
     /// Load whatever the receipts say.
     pub force: bool,
     /// Do everything but commit.
@@ -28,6 +35,17 @@ pub struct WriteOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WriteMode {
     Append,
+    /// Replace the feature with the same key, or insert one.
+    Modify,
+    /// Set the input's columns on the feature with the same key.
+    Patch,
+}
+
+impl WriteOptions {
+    /// Whether loading a file again could double its features.
+    pub(crate) fn only_appends(&self) -> bool {
+        matches!(self.mode, None | Some(WriteMode::Append)) && self.replace_where.is_none()
+    }
 }
 
 /// Hears of progress, from any thread.

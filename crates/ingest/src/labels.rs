@@ -1,7 +1,7 @@
 //! Rejecting the features whose visibility label is malformed, or is required and missing.
 
 use geoingest_core::user_data::VISIBILITY;
-use geoingest_core::{Decoded, FeatureType, RowError};
+use geoingest_core::{FeatureType, Refusal, RowError};
 use geoingest_filter::check_label;
 
 use crate::reader::Converted;
@@ -12,12 +12,12 @@ impl Converted {
     /// The same records with such features among the rejects, or `None` if there are none.
     /// `target` is the type that the features are written as.
     pub fn with_labels_checked(&self, target: &FeatureType) -> Option<Self> {
-        let Decoded { batch, origins, .. } = &self.decoded;
+        let batch = &self.decoded.batch;
         let is_required = target.flag(REQUIRED) || batch.feature_type().flag(REQUIRED);
         if !is_required && !batch.has_labels() {
             return None;
         }
-        let (mut rows, mut rejects, mut last_sound) = (Vec::new(), Vec::new(), None);
+        let (mut refusals, mut last_sound) = (Vec::new(), None);
         for (row, label) in batch.labels().iter().enumerate() {
             let fault = match label {
                 Some(label) if label.contains(|mark| mark != ',') => {
@@ -26,17 +26,14 @@ impl Converted {
                 _ => is_required.then(|| format!("the feature has no label, and its type has {REQUIRED}=true")),
             };
             if let Some(reason) = fault {
-                rejects.push(origins.reject(&origins.places[row], RowError::in_field(VISIBILITY, reason)));
+                refusals.push(Refusal { row, error: RowError::in_field(VISIBILITY, reason) });
             } else {
-                rows.push(row);
                 last_sound = label;
             }
         }
-        (!rejects.is_empty()).then(|| {
+        (!refusals.is_empty()).then(|| {
             let mut checked = self.clone();
-            checked.decoded.batch = checked.decoded.batch.select(&rows);
-            checked.decoded.origins.keep(&rows);
-            checked.decoded.rejects.extend(rejects);
+            checked.reject(refusals);
             checked
         })
     }

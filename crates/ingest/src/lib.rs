@@ -6,13 +6,17 @@
 //!
 //! [`put`] gives a large input a `transaction` of its own, which checks the stored type and the `receipts`. Small files
 //! and endless pipes share commits through the [`WriterCache`]. [`convert`] and [`export`] write to an [`Output`].
+//! An input's `intake` settles its [`Compatibility`] and its write mode. An [`Editor`] changes a store without an input.
 
 mod account;
 mod cache;
+mod compatibility;
 mod draft;
+mod edit;
 mod error;
 mod infer;
 mod input;
+mod intake;
 mod job;
 mod labels;
 mod live;
@@ -32,6 +36,8 @@ mod unpack;
 
 pub use account::Budget;
 pub use cache::{FlushPolicy, WriterCache};
+pub use compatibility::Compatibility;
+pub use edit::Editor;
 pub use error::IngestError;
 pub use infer::{Contents, converter_of_rejects, survey};
 pub use input::Input;

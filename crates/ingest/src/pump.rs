@@ -7,7 +7,7 @@ use geoingest_core::{BatchEncoder, Encoded, FeatureBatch, FeatureSink, FeatureTy
 
 use crate::IngestError;
 use crate::account::Account;
-use crate::reader::{Converted, Part, Parts};
+use crate::reader::Converted;
 
 /// A sink's encoder, and the type that it takes.
 #[derive(Clone)]
@@ -18,23 +18,12 @@ pub(crate) struct Target {
 
 impl Target {
     fn encode(&self, converted: &Converted) -> Result<Encoded, IngestError> {
-        let batch = &converted.decoded.batch;
-        let mixed = || IngestError::MixedTypes(self.feature_type.differences(batch.feature_type()));
-        // Arranging would drop an attribute that the target lacks.
-        if batch.feature_type().attributes().len() != self.feature_type.attributes().len() {
-            return Err(mixed());
-        }
-        let arranged = batch.clone().arranged_as(&self.feature_type).ok_or_else(mixed)?;
-        self.encoder.encode(&arranged).map_err(IngestError::from_sink)
+        self.encoder.encode(&arranged(&converted.decoded.batch, &self.feature_type)?).map_err(IngestError::from_sink)
     }
 
     /// Converts and encodes on the job's threads, leaving this one only to append.
-    pub fn pump(&self, parts: Parts, sink: &mut dyn FeatureSink, account: &mut Account) -> Result<(), IngestError> {
-        self.pump_as(parts, Part::convert, sink, account)
-    }
-
-    /// The same, with `convert` as the first step on each part.
-    pub fn pump_as<P>(
+    /// `convert` is the first step on each part.
+    pub fn pump<P>(
         &self,
         parts: impl Iterator<Item = Result<P, IngestError>> + Send + 'static,
         convert: impl Fn(P) -> Result<Converted, IngestError> + Send + Sync + 'static,
@@ -68,6 +57,13 @@ impl Target {
         }
         account.close()
     }
+}
+
+/// The batch with its attributes in this type's order. It must have no others.
+pub(crate) fn arranged(batch: &FeatureBatch, feature_type: &Arc<FeatureType>) -> Result<FeatureBatch, IngestError> {
+    let has_no_others = batch.feature_type().attributes().len() == feature_type.attributes().len();
+    let arranged = has_no_others.then(|| batch.clone().arranged_as(feature_type)).flatten();
+    arranged.ok_or_else(|| IngestError::MixedTypes(feature_type.differences(batch.feature_type())))
 }
 
 fn append(

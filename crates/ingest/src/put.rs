@@ -10,7 +10,7 @@ use crate::cache::{Load, Ticket};
 use crate::input::HashedFile;
 use crate::reader::Opened;
 use crate::receipts::Claim;
-use crate::transaction::{Transaction, until_not_overtaken};
+use crate::transaction::{Admission, Transaction, until_not_overtaken};
 use crate::{IngestError, Input, InputReport, Job, Status, WriterCache};
 
 /// A file up to this size is converted whole, and shares a commit with its neighbours.
@@ -18,8 +18,12 @@ const SMALL_FILE_BYTES: u64 = 1 << 20;
 /// Unless it turns out to be compressed, and to hold more than this.
 const SMALL_CONTENT_BYTES: usize = 4 << 20;
 
-/// Loads the inputs in order, and reports on each. One that fails does not stop the others.
+/// Loads the inputs in order, and reports on each. One that fails does not stop the others, unless together
+/// they replace features.
 pub fn put(inputs: Vec<Input>, job: &Arc<Job>, store: &Arc<dyn DataStore>, cache: &WriterCache) -> Vec<InputReport> {
+    if job.write.replace_where.is_some() {
+        return put_together(&inputs, job, &**store);
+    }
     let mut reports = Vec::with_capacity(inputs.len());
     let mut pending = Vec::new();
     let settle = |pending: &mut Vec<Pending>, reports: &mut Vec<InputReport>| {
@@ -39,7 +43,7 @@ pub fn put(inputs: Vec<Input>, job: &Arc<Job>, store: &Arc<dyn DataStore>, cache
             Prepared::Failed(report) => pending.push(Pending::Failed(report)),
             Prepared::Large(input) => {
                 settle(&mut pending, &mut reports);
-                reports.push(put_alone(&input, job, &**store));
+                reports.extend(put_together(&[input], job, &**store));
             }
         }
     }
@@ -110,22 +114,37 @@ fn with_digest(mut claim: Option<Claim>, file: Option<HashedFile>) -> Result<Opt
     Ok(claim)
 }
 
-/// Streams an input through a transaction of its own.
-fn put_alone(input: &Input, job: &Arc<Job>, store: &dyn DataStore) -> InputReport {
-    let mut account = Account::new(job);
-    let mut type_name = None;
+/// Streams inputs through a transaction of their own. There are several only if they replace features, and so none of
+/// several is ever skipped.
+fn put_together(inputs: &[Input], job: &Arc<Job>, store: &dyn DataStore) -> Vec<InputReport> {
+    let mut accounts: Vec<_> = inputs.iter().map(|_| Account::new(job)).collect();
+    let (mut type_name, mut current) = (None, 0);
     let outcome = until_not_overtaken(|| {
-        account.start_again();
-        let Opened { feature_type, parts, file } = job.reader.open(input, &job.observer)?;
-        type_name = Some(feature_type.name().to_owned());
-        let mut transaction = Transaction::begin(store, &feature_type, job)?;
-        let mut claim = Claim::of(input, job);
-        if let Some(receipt) = transaction.admit(&feature_type, claim.as_mut(), job)? {
-            return Ok(Status::Skipped(receipt));
+        let mut begun = None;
+        for (place, (input, account)) in inputs.iter().zip(&mut accounts).enumerate() {
+            current = place;
+            account.start_again();
+            let Opened { feature_type, parts, file } = job.reader.open(input, &job.observer)?;
+            if type_name.get_or_insert_with(|| feature_type.name().to_owned()) != feature_type.name() {
+                return Err(IngestError::SecondType(feature_type.name().into()));
+            }
+            let transaction = begun.take().map_or_else(|| Transaction::begin(store, &feature_type, job), Ok)?;
+            let (transaction, mut claim) = (begun.insert(transaction), Claim::of(input, job));
+            let intake = match transaction.admit(&feature_type, claim.as_mut(), job)? {
+                Admission::Admitted(intake) => intake,
+                Admission::Skipped(receipt) => return Ok(Status::Skipped(receipt)),
+            };
+            if place == 0 {
+                account.counts.deleted = transaction.make_way(&intake)?;
+            }
+            intake.pump(parts, &mut *transaction.writer, account)?;
+            transaction.include(with_digest(claim, file)?.as_ref(), account);
         }
-        transaction.target.pump(parts, &mut *transaction.writer, &mut account)?;
-        transaction.include(with_digest(claim, file)?.as_ref(), &account);
-        transaction.commit().map(|()| Status::Stored)
+        begun.map_or(Ok(()), Transaction::commit).map(|()| Status::Stored)
     });
-    account.report(&input.name, type_name.as_deref(), outcome)
+    let others = || if outcome.is_ok() { Ok(Status::Stored) } else { Err(IngestError::CompanionFailed) };
+    let mut outcomes: Vec<_> = inputs.iter().skip(1).map(|_| others()).collect();
+    outcomes.insert(current, outcome);
+    let each = inputs.iter().zip(accounts).zip(outcomes);
+    each.map(|((input, account), outcome)| account.report(&input.name, type_name.as_deref(), outcome)).collect()
 }

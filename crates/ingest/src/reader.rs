@@ -84,6 +84,12 @@ impl Reader {
         }
     }
 
+    /// Whether a record gets the same id each time that it is read.
+    pub(crate) fn makes_stable_ids(&self) -> bool {
+        let is_renumbered = matches!(self.decoder, Decoder::GeoAvro { new_ids: true, .. });
+        !is_renumbered && self.converter().is_none_or(Converter::makes_stable_ids)
+    }
+
     pub(crate) fn variables_for(&self, input: &Input) -> Variables {
         let path = input.path().map(|path| (INPUT_FILE_PATH.into(), path.display().to_string()));
         path.into_iter().chain(self.variables.clone()).collect()

@@ -42,7 +42,7 @@ impl Claim {
 
     /// The receipt among `earlier` that makes this load needless, if there is one.
     pub fn settled_by<'r>(&mut self, earlier: &[&'r Receipt], job: &Job) -> Result<Option<&'r Receipt>, IngestError> {
-        if job.write.force {
+        if job.write.force || !job.write.only_appends() {
             return Ok(None);
         }
         // Only a file that may have been seen before is read twice.

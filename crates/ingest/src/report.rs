@@ -10,6 +10,14 @@ use crate::IngestError;
 pub struct Counts {
     pub written: u64,
     pub rejected: u64,
+    /// Of the records written to a store, those that became new features.
+    pub inserted: u64,
+    /// Those that replaced or patched a feature.
+    pub updated: u64,
+    /// Those that changed nothing, because their features were newer.
+    pub outdated: u64,
+    /// The stored features that made way for the input.
+    pub deleted: u64,
     /// Sound features that a query left out. They are not among those [read](Self::read).
     pub filtered: u64,
     /// Times that had digits finer than a millisecond.
@@ -28,6 +36,10 @@ impl AddAssign for Counts {
     fn add_assign(&mut self, other: Self) {
         self.written += other.written;
         self.rejected += other.rejected;
+        self.inserted += other.inserted;
+        self.updated += other.updated;
+        self.outdated += other.outdated;
+        self.deleted += other.deleted;
         self.filtered += other.filtered;
         self.truncated_times += other.truncated_times;
         self.dropped_measures += other.dropped_measures;

@@ -57,7 +57,7 @@ impl Selection {
                     left -= chosen.as_ref().map_or(0, |part| part.decoded.batch.len() as u64);
                     Some(chosen)
                 });
-                target.pump_as(chosen, Ok, sink, account)?;
+                target.pump(chosen, Ok, sink, account)?;
                 *room -= account.counts.written;
                 Ok(())
             }
@@ -65,9 +65,9 @@ impl Selection {
                 let encoder = Arc::new(Trial { target: target.clone() });
                 let target = Target { feature_type: Arc::clone(chooser.plan.unsorted_type()), encoder };
                 let mut sink = Sorting { sorter, encoder: Arc::clone(&target.encoder) };
-                target.pump_as(parts, move |part| chooser.choose(part.convert()?, u64::MAX), &mut sink, account)
+                target.pump(parts, move |part| chooser.choose(part.convert()?, u64::MAX), &mut sink, account)
             }
-            (None, None) => target.pump_as(parts, move |part| chooser.choose(part.convert()?, u64::MAX), sink, account),
+            (None, None) => target.pump(parts, move |part| chooser.choose(part.convert()?, u64::MAX), sink, account),
         }
     }
 

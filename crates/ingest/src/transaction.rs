@@ -3,19 +3,25 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use geoingest_core::FeatureType;
+use geoingest_core::{FeatureType, date};
 use geoingest_store::{DataStore, FeatureWriter, Receipt};
 
 use crate::account::Account;
-use crate::pump::Target;
+use crate::edit::delete_matching;
+use crate::intake::Intake;
 use crate::receipts::Claim;
-use crate::{IngestError, Job};
+use crate::{IngestError, Job, WriteMode};
+
+pub(crate) enum Admission {
+    Admitted(Arc<Intake>),
+    /// It was loaded before, as this receipt shows.
+    Skipped(Box<Receipt>),
+}
 
 pub(crate) struct Transaction {
     pub writer: Box<dyn FeatureWriter>,
-    pub target: Target,
-    /// The last type that was found to agree with the stored one.
-    checked: Option<Arc<FeatureType>>,
+    /// That of the last input, which the next is likely to share.
+    intake: Option<Arc<Intake>>,
     receipts: Vec<Receipt>,
     /// Where each file name is in `receipts`.
     receipts_by_name: HashMap<String, Vec<usize>>,
@@ -25,38 +31,69 @@ pub(crate) struct Transaction {
 
 impl Transaction {
     pub fn begin(store: &dyn DataStore, feature_type: &Arc<FeatureType>, job: &Job) -> Result<Self, IngestError> {
+        if job.write.mode == Some(WriteMode::Patch) {
+            store.stored_type(feature_type.name())?;
+        }
         let writer = store.writer(feature_type, &|| job.observer.waiting_for(store.location()))?;
-        let target = Target { feature_type: Arc::clone(writer.feature_type()), encoder: writer.encoder() };
-        Ok(Self {
-            writer,
-            target,
-            checked: None,
-            receipts: Vec::new(),
-            receipts_by_name: HashMap::new(),
-            jobs: Vec::new(),
-        })
+        Ok(Self { writer, intake: None, receipts: Vec::new(), receipts_by_name: HashMap::new(), jobs: Vec::new() })
     }
 
-    /// Checks an input's type and claim. Returns the receipt that shows it to be loaded already, if there is one.
-    /// It writes nothing, so the transaction can go on without an input that it turns away.
+    /// Checks an input's type and claim, and changes the stored type if the input is to be loaded and needs that.
+    /// An input that it turns away has changed nothing, so the transaction can go on without it.
     pub fn admit(
         &mut self,
         feature_type: &Arc<FeatureType>,
         claim: Option<&mut Claim>,
-        job: &Job,
-    ) -> Result<Option<Box<Receipt>>, IngestError> {
-        if !self.checked.as_ref().is_some_and(|checked| Arc::ptr_eq(checked, feature_type)) {
-            let differences = self.target.feature_type.differences(feature_type);
-            if !differences.is_empty() {
-                return Err(IngestError::TypeDiffers { type_name: feature_type.name().into(), differences });
-            }
-            self.checked = Some(Arc::clone(feature_type));
+        job: &Arc<Job>,
+    ) -> Result<Admission, IngestError> {
+        // A file that was loaded stays so when the type changes, but otherwise a differing type is the first news.
+        let settled = claim.map_or(Ok(None), |claim| self.settled(claim, job));
+        if let Ok(Some(receipt)) = settled {
+            return Ok(Admission::Skipped(receipt));
         }
-        let Some(claim) = claim else { return Ok(None) };
+        let stored = Arc::clone(self.writer.feature_type());
+        let known =
+            self.intake.take().filter(|own| Arc::ptr_eq(&own.incoming, feature_type) && Arc::ptr_eq(&own.job, job));
+        let intake = known.map_or_else(|| Intake::plan(&stored, feature_type, job).map(Arc::new), Ok)?;
+        settled?;
+        if !Arc::ptr_eq(&intake.target, &stored) {
+            self.writer.alter(&intake.target)?;
+            let changed = stored.differences(&intake.target).into_iter();
+            let changed: Vec<_> =
+                changed.filter_map(|own| Some(format!("{}:{}", own.attribute, own.incoming?))).collect();
+            job.observer.remark(format!(
+                "The input adds or widens these attributes of {}: {}",
+                stored.name(),
+                changed.join(", ")
+            ));
+        }
+        Ok(Admission::Admitted(Arc::clone(self.intake.insert(intake))))
+    }
+
+    /// The receipt that shows a file to be loaded already, if there is one.
+    fn settled(&mut self, claim: &mut Claim, job: &Job) -> Result<Option<Box<Receipt>>, IngestError> {
         let committed = self.writer.receipts(claim.file_name())?;
         let pending = self.receipts_by_name.get(claim.file_name()).into_iter().flatten();
         let earlier: Vec<_> = committed.iter().chain(pending.map(|&index| &self.receipts[index])).collect();
-        Ok(claim.settled_by(&earlier, job)?.cloned().map(Box::new))
+        let Some(receipt) = claim.settled_by(&earlier, job)? else { return Ok(None) };
+        if let Some(deletion) =
+            self.writer.receipts(Receipt::DELETION)?.pop().filter(|own| own.loaded_at > receipt.loaded_at)
+        {
+            job.observer.remark(format!(
+                "Features of {} were deleted at {}, so what is skipped may be missing: --force loads it again",
+                self.writer.feature_type().name(),
+                date::iso(deletion.loaded_at)
+            ));
+        }
+        Ok(Some(Box::new(receipt.clone())))
+    }
+
+    /// Deletes what the inputs replace, and returns how many features that was.
+    pub fn make_way(&mut self, intake: &Intake) -> Result<u64, IngestError> {
+        let Some(filter) = &intake.replaced else { return Ok(0) };
+        let (count, receipt) = delete_matching(&mut *self.writer, filter)?;
+        self.receipts.extend(receipt);
+        Ok(count)
     }
 
     /// Notes that an input has been appended whole.

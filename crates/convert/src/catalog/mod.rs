@@ -3,7 +3,7 @@
 mod bundled;
 mod check;
 mod file;
-mod type_config;
+pub(crate) mod type_config;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -35,6 +35,7 @@ pub struct Catalog {
     defined: Configuration,
     /// Keys that override a converter's own.
     overrides: Option<Node>,
+    only_filled: bool,
 }
 
 /// The one converter of a text, for its one type.
@@ -61,13 +62,19 @@ impl Catalog {
         let Some(merged) = documents.into_iter().rev().reduce(Document::with_fallback) else {
             return Ok(Self::default());
         };
-        Ok(Self { defined: Configuration::of(merged, "--definitions", "features")?, overrides: None })
+        Ok(Self { defined: Configuration::of(merged, "--definitions", "features")?, ..Self::default() })
     }
 
     /// Sets these options in whichever converter is chosen.
     pub fn with_options(self, options: &TextOptions) -> Result<Self, LoadError> {
         let overrides = Document::parse("the command line", &options.keys().join("\n"))?.resolve()?;
         Ok(Self { overrides: Some(overrides), ..self })
+    }
+
+    /// With `true`, a converter's type has only the attributes that it fills, so that a patch leaves the others alone.
+    #[must_use]
+    pub fn with_only_filled_attributes(self, only_filled: bool) -> Self {
+        Self { only_filled, ..self }
     }
 
     pub fn converter(&self, choice: &Choice<'_>) -> Result<Converter, LoadError> {
@@ -84,18 +91,25 @@ impl Catalog {
             origin: chosen.node.origin.clone(),
             ..overrides.with_fallback(&chosen.node)
         });
-        Converter::compile(
-            &Named { node, ..chosen },
-            self.loaded(&home),
-            Arc::new(feature_type),
-            home.bundled,
-            warnings,
-        )
+        let chosen = Named { node, ..chosen };
+        let compile = |feature_type| {
+            Converter::compile(&chosen, self.loaded(&home), Arc::new(feature_type), home.bundled, warnings.clone())
+        };
+        let whole = compile(feature_type)?;
+        if self.only_filled { compile(whole.feature_type().projected(&whole.filled_attributes())) } else { Ok(whole) }
     }
 
     /// The converters that a composite one may name.
     fn loaded(&self, home: &Configuration) -> Rc<[Named]> {
         home.converters.iter().chain(&self.defined.converters).cloned().collect()
+    }
+
+    /// The type that `--spec` stands for when there is no converter, and any warnings about it.
+    pub fn feature_type(&self, spec: &str, name: Option<&str>) -> Result<(FeatureType, Vec<LoadError>), LoadError> {
+        let mut warnings = Vec::new();
+        let found = self.find_type(spec, &Configuration::default(), &[name], &mut warnings)?;
+        let named = found.renamed(name.unwrap_or(found.name())).map_err(|error| unplaced(error.to_string()))?;
+        Ok((named, warnings))
     }
 
     /// The configuration that holds the converter, and the converter too if that is what was named.
@@ -156,7 +170,8 @@ impl Catalog {
         warnings: &mut Vec<LoadError>,
     ) -> Result<FeatureType, LoadError> {
         let from_spec = |spec: &str| {
-            let name = preferred.iter().flatten().next().copied().unwrap_or_default();
+            let unnamed = || unplaced("a spec string has no name: give one with --feature-name".into());
+            let name = preferred.iter().flatten().next().ok_or_else(unnamed)?;
             FeatureType::from_spec(name, spec).map_err(|error| unplaced(format!("--spec: {error}")))
         };
         if let Some(entry) = type_named(&home.types, wanted).or_else(|| type_named(&self.defined.types, wanted)) {

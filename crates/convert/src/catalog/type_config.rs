@@ -6,6 +6,7 @@ use geoingest_core::{Attribute, AttributeType, FeatureType};
 use geoingest_hocon::{Node, Value};
 
 use crate::LoadError;
+use crate::infer::quote;
 use crate::settings::{flattened, required, warn_of_unknown_keys};
 
 /// `key` names the type unless it has a `type-name`.
@@ -50,4 +51,22 @@ fn text_entries(object: &Node) -> Result<BTreeMap<String, String>, LoadError> {
         Ok((key, text))
     };
     flattened(object)?.into_iter().map(entry).collect()
+}
+
+/// A definitions file that holds the type, on one line if it is to be `concise`.
+pub fn type_as_config(feature_type: &FeatureType, concise: bool) -> String {
+    let entry = |(key, value): (&String, &String)| format!("{} = {}", quote(key), quote(value));
+    let attributes = feature_type.attributes().iter().map(|Attribute { name, kind, options }| {
+        let options: String = options.iter().flat_map(|option| [", ".into(), entry(option)]).collect();
+        format!("{{ name = {}, type = \"{kind}\"{options} }}", quote(name))
+    });
+    let (outer, inner, between) = if concise { (" ", " ", ", ") } else { ("\n  ", "\n    ", "\n    ") };
+    let attributes = attributes.collect::<Vec<_>>().join(between);
+    let mut members = vec![format!("attributes = [{inner}{attributes}{outer}]")];
+    if !feature_type.user_data().is_empty() {
+        let entries = feature_type.user_data().iter().map(entry).collect::<Vec<_>>().join(between);
+        members.push(format!("user-data = {{{inner}{entries}{outer}}}"));
+    }
+    let (members, end) = (members.join(if concise { between } else { outer }), &outer[..1]);
+    format!("geomesa.sfts.{} {{{outer}{members}{end}}}", quote(feature_type.name()))
 }

@@ -60,6 +60,8 @@ impl<'d, 'n> Planner<'d, 'n> {
             first_variable: 1,
             attributes: Vec::new(),
             id: None,
+            has_stable_id: true,
+            optional_field: None,
             user_data: Vec::new(),
             checks: Checks::default(),
             feature_type: Arc::clone(self.feature_type),
@@ -120,6 +122,8 @@ impl<'d, 'n> Planner<'d, 'n> {
 
         let unfilled_attributes = attributes.iter().filter(|attribute| !needed.contains(attribute.name.as_str()));
         self.warnings.extend(unfilled_attributes.map(|a| unfilled(&a.name, definition, self.feature_type)));
+        let is_optional =
+            |field: &&&Field<'_>| field.node.get("optional").is_some_and(|own| matches!(own.boolean(), Ok(true)));
         Ok(Plan {
             attributes: attributes.iter().map(|attribute| (attribute.kind, fitting_value(attribute.kind))).collect(),
             first_variable,
@@ -129,6 +133,8 @@ impl<'d, 'n> Planner<'d, 'n> {
             on_record: on_record.into_iter().map(|written| written.expression.clone()).collect(),
             steps,
             id,
+            has_stable_id: super::stability::is_stable(definition.id.as_ref(), &self.fields),
+            optional_field: self.fields.iter().find(is_optional).map(|field| field.name.into()),
             user_data,
             reads_whole_record,
         })

@@ -2,6 +2,7 @@
 
 mod compile;
 mod order;
+mod stability;
 
 use std::mem::discriminant;
 use std::sync::Arc;
@@ -23,6 +24,9 @@ pub(crate) struct Plan {
     /// Each attribute's type, and a value of the variant that fits it as it is.
     attributes: Vec<(AttributeType, Value<'static>)>,
     id: Option<Program>,
+    pub has_stable_id: bool,
+    /// A field whose column an input may lack.
+    pub optional_field: Option<String>,
     user_data: Vec<(String, Program)>,
     checks: Checks,
     feature_type: Arc<FeatureType>,
@@ -63,6 +67,10 @@ pub(crate) struct Feature<'a> {
 }
 
 impl Plan {
+    pub fn fills(&self, attribute: usize) -> bool {
+        attribute < self.attributes.len() && self.steps.iter().any(|step| step.place == attribute)
+    }
+
     pub fn highest_slot(&self) -> usize {
         let mut highest = 0;
         for expression in &self.on_record {

@@ -3,7 +3,7 @@
 use geoingest_store::DataStore;
 
 use super::queue::Waiting;
-use crate::transaction::{Transaction, until_not_overtaken};
+use crate::transaction::{Admission, Transaction, until_not_overtaken};
 use crate::{IngestError, Status};
 
 type Outcome = Result<Status, IngestError>;
@@ -35,12 +35,12 @@ fn store_together(store: &dyn DataStore, waiting: &mut [Waiting]) -> Result<Vec<
     for Waiting { load, .. } in waiting {
         load.account.start_again();
         outcomes.push(match transaction.admit(&load.feature_type, load.claim.as_mut(), &load.account.job) {
-            Ok(None) => {
-                transaction.target.pour(&load.parts, &mut *transaction.writer, &mut load.account)?;
+            Ok(Admission::Admitted(intake)) => {
+                intake.pour(&load.parts, &mut *transaction.writer, &mut load.account)?;
                 transaction.include(load.claim.as_ref(), &load.account);
                 Ok(Status::Stored)
             }
-            Ok(Some(receipt)) => Ok(Status::Skipped(receipt)),
+            Ok(Admission::Skipped(receipt)) => Ok(Status::Skipped(receipt)),
             Err(error) => Err(error),
         });
     }
