@@ -35,12 +35,13 @@ def check(geoingest, gdal):
         gdal("python -m osgeo_utils.samples.validate_gpkg --extra geoingest.gpkg")
         [layer] = json.loads(gdal("ogrinfo -json geoingest.gpkg"))["layers"]
         assert layer["featureCount"] == len(places)
-        for box in BOXES:
-            expected = {boat: [x, y] for boat, (x, y) in places.items() if box[0] <= x <= box[2] and box[1] <= y <= box[3]}
-            ours = geoingest(f"export -F geojson -q 'BBOX({column}, {str(box)[1:-1]})'")
+        for west, south, east, north in BOXES:
+            expected = {boat: [x, y] for boat, (x, y) in places.items() if west <= x <= east and south <= y <= north}
+            ours = geoingest(f"export -F geojson -q 'BBOX({column}, {west}, {south}, {east}, {north})'")
             assert {own["id"]: own["geometry"]["coordinates"] for own in json.loads(ours)["features"]} == expected
-            theirs = gdal(f"ogr2ogr -f GeoJSON /vsistdout/ geoingest.gpkg -spat {' '.join(map(str, box))}")
-            assert sorted(own["geometry"]["coordinates"] for own in json.loads(theirs)["features"]) == sorted(expected.values())
+            theirs = gdal(f"ogr2ogr -f GeoJSON /vsistdout/ geoingest.gpkg -spat {west} {south} {east} {north}")
+            found = [own["geometry"]["coordinates"] for own in json.loads(theirs)["features"]]
+            assert sorted(found) == sorted(expected.values())
         return layer
 
     return run

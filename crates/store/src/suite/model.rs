@@ -182,7 +182,7 @@ impl<'a> Model<'a> {
 
 pub fn random_changes_agree_with_a_model(site: &Site<'_>) {
     // Only the file store heeds the scheme.
-    for (seed, user_data) in (0..4).zip(["", ";geomesa.fs.scheme='z2:bits=2'"].iter().cycle()) {
+    for (seed, user_data) in (0..4).zip(["", ";geomesa.fs.scheme='xz2:bits=2'"].iter().cycle()) {
         let (rng, scratch, mut store) = (&mut Rng::with_seed(seed), Scratch::default(), site.open());
         let spec = format!("key:Integer,seen:Date,level:Float,*place:Point{user_data}");
         let feature_type = feature_type(&format!("seed{seed}"), &spec);
