@@ -223,6 +223,15 @@ fn a_declared_crs_is_reprojected() {
 }
 
 #[test]
+fn features_that_declare_different_crss_are_refused() {
+    let features = [32632, 32633].map(|code| {
+        let crs = format!(r#"{{"type":"name","properties":{{"name":"EPSG:{code}"}}}}"#);
+        format!(r#"{{"type":"Feature","crs":{crs},"geometry":{{"type":"Point","coordinates":[500000,0]}}}}"#)
+    });
+    refused("t.geojsonl", features.join("\n"), "", &["EPSG:32632", "EPSG:32633"]);
+}
+
+#[test]
 fn json_keeps_every_value() {
     let records = r#"{"meta": [{"page": 1}], "data": {"items": [
         {"code": "16107", "n": 1, "tags": ["a"], "who": {"it's": 2}, "legs": [{"m": 1}], "odd": 1, "t": "2024-01-15"},

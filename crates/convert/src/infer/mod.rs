@@ -100,6 +100,8 @@ pub struct Findings {
     pub(crate) records: u64,
     /// The CRS that the input declares, as `projectFrom` takes it.
     pub(crate) crs: Option<String>,
+    /// Another that it also declares.
+    pub(crate) second_crs: Option<String>,
     /// What the input holds besides its records, for the user.
     pub(crate) left_out: BTreeSet<String>,
 }
@@ -108,8 +110,17 @@ impl Findings {
     pub fn merge(&mut self, other: Self) {
         self.columns.merge(other.columns);
         self.records += other.records;
-        self.crs = self.crs.take().or(other.crs);
+        self.declare(other.crs);
+        self.declare(other.second_crs);
         self.left_out.extend(other.left_out);
+    }
+
+    pub(crate) fn declare(&mut self, crs: Option<String>) {
+        if self.crs.is_none() {
+            self.crs = crs;
+        } else if self.second_crs.is_none() && crs != self.crs {
+            self.second_crs = crs;
+        }
     }
 }
 
@@ -217,6 +228,11 @@ impl Inference {
         request: &Request,
         stored: Option<&FeatureType>,
     ) -> Result<Inferred, InferError> {
+        if let (Some(one), Some(other)) = (&self.findings.crs, &self.findings.second_crs) {
+            return Err(InferError(format!(
+                "it declares both {one:?} and {other:?}: load each CRS from a file of its own"
+            )));
+        }
         let draft = draft::Draft::new(self, request, stored)?;
         let text = print::converter(&draft, type_name, self, request);
         let converter = Converter::of_inferred(&text, &request.to_string())?;

@@ -72,7 +72,9 @@ fn survey(input: Input, request: &Arc<Request>) -> Result<Survey, ReadError> {
         let (features, request) = (Arc::clone(&features), Arc::clone(&request));
         Some(piece.map(|piece| -> Job {
             Box::new(move || {
-                findings(&piece, &features, &request).map(|found| Findings { crs: crs.or(found.crs), ..found })
+                let mut found = findings(&piece, &features, &request)?;
+                found.declare(crs);
+                Ok(found)
             })
         }))
     });
@@ -145,7 +147,7 @@ impl Walker {
             if let Some(standard) = length.err().and_then(|_| standard_spelling(document, false)) {
                 self.documents(&standard, features);
             } else if holds_records && let Some((items, envelope)) = features.split(document) {
-                self.findings.crs = self.findings.crs.take().or_else(|| declared_crs(&envelope));
+                self.findings.declare(declared_crs(&envelope));
                 self.items(&document[items]);
             }
         }
@@ -181,7 +183,7 @@ impl Walker {
             let column = findings.columns.child(WHOLE_RECORD);
             column.name = Some("geom".into());
             column.shape(glimpse);
-            findings.crs = findings.crs.take().or_else(|| declared_crs(geometry));
+            findings.declare(declared_crs(geometry));
             return Ok(geometry.len());
         }
         let read = scanner.object(|key, scanner| {
@@ -190,8 +192,8 @@ impl Walker {
             member(column, scanner, judge, 1)?;
             match column.key.as_str() {
                 "type" if scanner.since(start).ends_with("\"Feature\"") => column.role = Role::Ignored,
-                "crs" if findings.crs.is_none() && scanner.since(start).contains("\"properties\"") => {
-                    findings.crs = declared_crs(&format!("{{\"crs\":{}}}", scanner.since(start)));
+                "crs" if scanner.since(start).contains("\"properties\"") => {
+                    findings.declare(declared_crs(&format!("{{\"crs\":{}}}", scanner.since(start))));
                 }
                 _ => {}
             }
