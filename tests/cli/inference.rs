@@ -215,6 +215,8 @@ fn a_declared_crs_is_reprojected() {
     assert_eq!(position("t.csv", "x,y\n500000,0\n", "--crs 32633"), [15.0, 0.0]);
     assert_eq!(position("t.csv", "n,g\n1,SRID=32633;POINT(500000 0)\n", ""), [15.0, 0.0]);
     assert_eq!(position("t.csv", "n,g\n1,0101000020797F00000000000080841E410000000000000000\n", ""), [15.0, 0.0]);
+    let own = r#"{"type":"Point","crs":{"type":"name","properties":{"name":"EPSG:32633"}},"coordinates":[500000,0]}"#;
+    assert_eq!(position("t.json", &format!(r#"{{"type":"Feature","geometry":{own}}}"#), ""), [15.0, 0.0]);
     // So many features that the member which follows them is in another chunk.
     let many = vec![r#"{"type":"Feature","geometry":{"type":"Point","coordinates":[500000,0]}}"#; 32_000].join(",");
     let crs = r#"{"type":"name","properties":{"name":"urn:ogc:def:crs:EPSG::32633"}}"#;

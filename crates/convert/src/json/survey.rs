@@ -192,6 +192,9 @@ impl Walker {
             member(column, scanner, judge, 1)?;
             match column.key.as_str() {
                 "type" if scanner.since(start).ends_with("\"Feature\"") => column.role = Role::Ignored,
+                "geometry" if scanner.since(start).contains("\"crs\"") => {
+                    findings.declare(declared_crs(scanner.since(start)));
+                }
                 "crs" if scanner.since(start).contains("\"properties\"") => {
                     findings.declare(declared_crs(&format!("{{\"crs\":{}}}", scanner.since(start))));
                 }
