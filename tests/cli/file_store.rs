@@ -2,8 +2,8 @@
 
 use std::thread;
 
-use crate::fixtures::{buoys, ids, rows};
-use crate::sandbox::Sandbox;
+use crate::fixtures::{BUOYS, buoys, ids, rows};
+use crate::sandbox::{Sandbox, json_lines};
 
 fn data_files(sandbox: &Sandbox) -> Vec<String> {
     let found = sandbox.shell("cd lake/buoys && find . -name '*.parquet' -not -path '*/[._]*' | sort");
@@ -23,6 +23,21 @@ fn many_small_files_share_a_commit_and_a_data_file() {
     }
     sandbox.run("put -c lake/ -C buoys.conf in --flush-interval 1h").exits(0);
     assert_eq!((data_files(&sandbox).len(), sandbox.count("lake/")), (1, 50));
+}
+
+#[test]
+fn a_row_that_the_store_refuses_in_a_shared_commit_is_rejected_once() {
+    let sandbox = buoys();
+    sandbox.write("buoys.conf", BUOYS.replace("dateTime($3)", "millisToDate($3::long)"));
+    sandbox.write("in/1.csv", "a,1,0,1,2\n").write("in/3.csv", "e,1,0,1,2\n");
+    sandbox.write("in/2.csv", "b,1,9000000000000000000,1,2\nc,deep,0,1,2\nd,1,0,1,2\n");
+    sandbox.run("put -c lake/ -C buoys.conf in --rejects r.jsonl --report -").exits(3).counts(3, 2);
+    let rejects = json_lines(&sandbox.read("r.jsonl"));
+    assert_eq!(
+        sorted(rejects.iter().map(|reject| reject["field"].as_str().unwrap().into()).collect()),
+        ["depth", "seen"]
+    );
+    assert_eq!(sorted(sandbox.ids("export -c lake/")), ["a", "d", "e"]);
 }
 
 #[test]

@@ -53,18 +53,32 @@ impl Budget {
     }
 }
 
+/// An input that is tried again meets the same faults in the same order, and must not log them twice.
+#[derive(Default)]
+struct Logged {
+    met: u64,
+    written: u64,
+}
+
 pub(crate) struct Account {
     pub job: Arc<Job>,
     pub counts: Counts,
-    /// The rejects that are already in the log. An input that is tried again meets the same ones in the same order.
-    logged: u64,
+    /// The reader's rejects and the sink's refusals. They are counted apart because one attempt may not hear of the latter.
+    rejects: Logged,
+    refusals: Logged,
     /// Whether this is one stretch of an endless input, whose budget is not ours to judge.
     is_stretch: bool,
 }
 
 impl Account {
     pub fn new(job: &Arc<Job>) -> Self {
-        Self { job: Arc::clone(job), counts: Counts::default(), logged: 0, is_stretch: false }
+        Self {
+            job: Arc::clone(job),
+            counts: Counts::default(),
+            rejects: Logged::default(),
+            refusals: Logged::default(),
+            is_stretch: false,
+        }
     }
 
     pub fn of_stretch(job: &Arc<Job>) -> Self {
@@ -73,6 +87,7 @@ impl Account {
 
     pub fn start_again(&mut self) {
         self.counts = Counts::default();
+        (self.rejects.met, self.refusals.met) = (0, 0);
     }
 
     /// Every row of the batch was written, but for those refused.
@@ -85,13 +100,16 @@ impl Account {
         let origins = &decoded.origins;
         let refused: Vec<_> =
             refusals.into_iter().map(|Refusal { row, error }| origins.reject(&origins.places[row], error)).collect();
-        let mut rejects: Vec<_> = decoded.rejects.iter().chain(&refused).collect();
-        rejects.sort_by_key(|reject| reject.line);
-        for reject in rejects {
+        let mut rejects: Vec<_> =
+            decoded.rejects.iter().map(|own| (own, false)).chain(refused.iter().map(|own| (own, true))).collect();
+        rejects.sort_by_key(|(reject, _)| reject.line);
+        for (reject, is_refusal) in rejects {
             self.counts.rejected += 1;
-            if self.counts.rejected > self.logged {
+            let logged = if is_refusal { &mut self.refusals } else { &mut self.rejects };
+            logged.met += 1;
+            if logged.met > logged.written {
                 self.job.rejects.write(provenance, reject, self.job.reader.inferred_text.as_deref())?;
-                self.logged += 1;
+                logged.written += 1;
             }
         }
         self.job.budget.filter(|_| !self.is_stretch).map_or(Ok(()), |budget| budget.check(self.counts, false))
@@ -110,7 +128,7 @@ impl Account {
             Status::Failed(_) => {
                 // The failure is the news, whether or not its rejects reach the disk.
                 let _ = self.job.rejects.sync();
-                Counts { rejected: self.logged, ..Counts::default() }
+                Counts { rejected: self.rejects.written + self.refusals.written, ..Counts::default() }
             }
         };
         InputReport { input: input.into(), type_name: type_name.map(Into::into), status, counts }

@@ -107,6 +107,23 @@ impl Intake {
         })
     }
 
+    /// Whether the features are only appended, as they are, and so may go through any sink on their way.
+    pub fn only_appends(&self) -> bool {
+        self.merger.is_none() && self.sources.is_none() && self.replaced.is_none()
+    }
+
+    /// For an input that [only appends](Self::only_appends).
+    pub fn pour_into(
+        &self,
+        parts: &[Converted],
+        sink: &mut dyn FeatureSink,
+        account: &mut Account,
+    ) -> Result<(), IngestError> {
+        Target { feature_type: Arc::clone(&self.target), encoder: sink.encoder() }.pour(parts, sink, account)?;
+        account.counts.inserted = account.counts.written;
+        Ok(())
+    }
+
     fn write(
         &self,
         writer: &mut dyn FeatureWriter,
@@ -149,8 +166,8 @@ struct Merging<'a> {
     counts: Counts,
 }
 
-/// What is to be written depends on what is stored, so nothing can be encoded ahead.
-struct Unencoded;
+/// For a sink that cannot encode ahead, as when what is written depends on what is stored.
+pub(crate) struct Unencoded;
 
 impl BatchEncoder for Unencoded {
     fn encode(&self, batch: &FeatureBatch) -> Result<Encoded, SinkError> {

@@ -2,9 +2,10 @@
 
 use geoingest_store::DataStore;
 
+use super::gathered::Gathered;
 use super::queue::Waiting;
 use crate::transaction::{Admission, Transaction, until_not_overtaken};
-use crate::{IngestError, Status};
+use crate::{Compatibility, IngestError, Status};
 
 type Outcome = Result<Status, IngestError>;
 
@@ -32,11 +33,23 @@ fn store_together(store: &dyn DataStore, waiting: &mut [Waiting]) -> Result<Vec<
     let first = &waiting[0].load;
     let mut transaction = Transaction::begin(store, &first.feature_type, &first.account.job)?;
     let mut outcomes = Vec::with_capacity(waiting.len());
+    // Alone, a load hears which of its rows the store refuses. Gathered rows must not wait across a change of type.
+    let keeps_type = |own: &Waiting| own.load.account.job.write.compatibility != Compatibility::Update;
+    let gathers = waiting.len() > 1 && waiting.iter().all(keeps_type);
+    let mut gathered = Gathered::default();
     for Waiting { load, .. } in waiting {
         load.account.start_again();
         outcomes.push(match transaction.admit(&load.feature_type, load.claim.as_mut(), &load.account.job) {
             Ok(Admission::Admitted(intake)) => {
-                intake.pour(&load.parts, &mut *transaction.writer, &mut load.account)?;
+                let is_gathered = gathers && intake.only_appends();
+                if gathered.is_full() || !is_gathered {
+                    gathered.empty_into(&mut *transaction.writer)?;
+                }
+                if is_gathered {
+                    intake.pour_into(&load.parts, &mut gathered, &mut load.account)?;
+                } else {
+                    intake.pour(&load.parts, &mut *transaction.writer, &mut load.account)?;
+                }
                 transaction.include(load.claim.as_ref(), &load.account);
                 Ok(Status::Stored)
             }
@@ -44,6 +57,7 @@ fn store_together(store: &dyn DataStore, waiting: &mut [Waiting]) -> Result<Vec<
             Err(error) => Err(error),
         });
     }
+    gathered.empty_into(&mut *transaction.writer)?;
     transaction.commit()?;
     Ok(outcomes)
 }

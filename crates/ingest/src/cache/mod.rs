@@ -4,6 +4,7 @@
 //! transaction, applies the queue, commits, and only then answers each input. No transaction stays open between flushes.
 
 mod flush;
+mod gathered;
 mod queue;
 
 use std::sync::mpsc::{Receiver, sync_channel};

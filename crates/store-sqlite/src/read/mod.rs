@@ -1,9 +1,10 @@
-//! A scan of one layer. If the indexes find few `candidates`, those rows are fetched. Otherwise the table is cut into
+//! A scan of one layer. If the indexes find few `candidates`, it will `fetch` those rows. Otherwise the table is cut into
 //! `ranges` that read and `decode` on any thread, and SQLite skips the rows that fail the `conditions`.
 
 mod candidates;
 mod conditions;
 mod decode;
+mod fetch;
 mod ranges;
 mod snapshot;
 
@@ -20,6 +21,7 @@ use crate::raw::Database;
 use crate::{GeoPackage, catalog, indexes};
 use conditions::Conditions;
 use decode::Decoder;
+use fetch::Fetcher;
 use ranges::Ranges;
 
 /// `None` if the store has no such type. The snapshot lasts until the scan and all its parts are dropped.
@@ -28,18 +30,16 @@ pub(crate) fn scan(store: &GeoPackage, type_name: &str, narrowing: &Narrowing) -
         // Without the index the answer is the same, only slower.
         let _ = indexes::try_for_ids(&store.path, type_name);
     }
-    let Some((mut database, readers)) = snapshot::open(&store.path)? else { return Ok(None) };
+    let Some((database, readers)) = snapshot::open(&store.path)? else { return Ok(None) };
     let Some(layer) = catalog::layer(&database, type_name)? else { return Ok(None) };
     let (needed, feature_type) = narrowing.needed_of(&layer.feature_type);
     let conditions = conditions(&database, &layer)?;
     let decoder = |condition| Decoder::new(&layer, &needed, Arc::clone(&feature_type), condition);
 
     if let Some(keys) = candidates::keys(&database, &conditions, &narrowing.outline)? {
-        let (store, decoder, mut keys) = (store.clone(), decoder(None), keys.into_iter());
-        let parts = iter::from_fn(move || {
-            let batch = (keys.len() > 0).then(|| store.attempt(|| decoder.fetch(&mut database, &mut keys)))?;
-            Some(batch.map(|batch| Box::new(|| Ok(batch)) as ScanPart))
-        });
+        let store = store.clone();
+        let parts = Fetcher::new(readers, decoder(None), &keys)
+            .map(move |batch| store.attempt(|| batch).map(|batch| Box::new(|| Ok(batch)) as ScanPart));
         return Ok(Some(Scan { feature_type, parts: Box::new(parts) }));
     }
     let mut ranges = Ranges::new(database, &layer)?;

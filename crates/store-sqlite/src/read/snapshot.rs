@@ -56,6 +56,10 @@ fn data_version(database: &Database) -> Result<i64, Fault> {
 }
 
 impl Readers {
+    pub(super) fn count(&self) -> usize {
+        self.databases.len()
+    }
+
     /// A free connection, or else the next in turn once it is free.
     pub(super) fn take(&self) -> MutexGuard<'_, Database> {
         self.databases.iter().find_map(|database| database.try_lock().ok()).unwrap_or_else(|| {
