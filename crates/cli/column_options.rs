@@ -6,6 +6,7 @@ use geoingest_convert::{
     DateOrder, DecimalMark, Encoding, Meanings, Request, TextOptions, encoding_named, input_format_named, type_named,
 };
 use geoingest_core::AttributeType;
+use geoingest_ingest::Input;
 
 #[derive(Args)]
 #[command(next_help_heading = "How the input is written")]
@@ -13,6 +14,9 @@ pub struct Written {
     /// The encoding of text with no byte order mark [default: the converter's, or UTF-8]
     #[arg(long, value_parser = encoding_named)]
     pub encoding: Option<&'static Encoding>,
+    /// Which layer of a GeoPackage or sheet of a workbook to read [default: the only one]
+    #[arg(long, visible_alias = "sheet", value_name = "NAME")]
+    layer: Option<String>,
     /// The character between cells, or the word tab [default: found among , ; tab and |]
     #[arg(long, value_name = "CHAR", value_parser = delimiter)]
     delimiter: Option<char>,
@@ -79,6 +83,12 @@ pub struct Meaning {
 }
 
 impl Written {
+    pub fn choose_layer(&self, inputs: &mut [Input]) {
+        for input in inputs {
+            input.layer.clone_from(&self.layer);
+        }
+    }
+
     pub fn text_options(&self) -> TextOptions {
         TextOptions {
             delimiter: self.delimiter,

@@ -19,6 +19,7 @@ mod sandbox;
 mod schemas;
 mod streaming;
 mod tolerance;
+mod typed_inputs;
 mod values;
 mod xml;
 

@@ -1,17 +1,17 @@
 //! Avro's binary encoding. No length or count is trusted beyond the bytes that are there.
 
-use geoingest_core::limits;
+use geoingest_core::{ReadError, limits};
 
 /// Why the end of a value cannot be found.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
-pub(crate) enum Damage {
+pub enum Damage {
     #[error("the data stops short")]
     CutShort,
     #[error("a number is too large for its type")]
     Overflow,
     #[error("a length is negative")]
     NegativeLength,
-    #[error("a union index is out of range")]
+    #[error("a union or enum index is out of range")]
     UnionIndex,
     #[error("a boolean is neither 0 nor 1")]
     Boolean,
@@ -19,6 +19,24 @@ pub(crate) enum Damage {
     UnknownClass,
     #[error("the limit on nesting is {}", limits::NESTING)]
     TooDeep,
+    #[error("the limit on record size is {} MiB", limits::RECORD_BYTES >> 20)]
+    TooLarge,
+    #[error("the limit on values in a record is 16 for each byte, and {} in all", limits::RECORD_VALUES)]
+    TooManyValues,
+    #[error("its schema gives it no bytes at all")]
+    Empty,
+}
+
+impl Damage {
+    #[cold]
+    pub fn in_record(self, number: u64) -> ReadError {
+        ReadError::Malformed(match self {
+            Self::UnknownClass | Self::TooDeep | Self::TooLarge | Self::TooManyValues | Self::Empty => {
+                format!("record {number}: {self}")
+            }
+            _ => format!("record {number}: the file is damaged: {self}"),
+        })
+    }
 }
 
 /// The most bytes that a long takes.

@@ -13,6 +13,7 @@ use crate::{Exit, inputs};
 
 pub fn infer(arguments: &Infer) -> Result<Exit> {
     let mut inputs = inputs::gather(&arguments.inputs, &[])?;
+    arguments.written.choose_layer(&mut inputs);
     let name = arguments.feature_name.clone().or_else(|| name_of_file(&inputs)).unwrap_or_else(|| "features".into());
     let request = arguments.meaning.request(&arguments.written);
     let Some(inferred) = inferred(&mut inputs, Some(&name), &request, None, arguments.threads.count())? else {
@@ -53,7 +54,7 @@ pub fn inferred(
     }))
 }
 
-/// The name of the only input, without its extensions.
+/// The name of the only input's layer, or else its own without its extensions.
 fn name_of_file(inputs: &[Input]) -> Option<String> {
     const PACKED: [&str; 4] = ["gz", "zst", "bz2", "xz"];
     let [only] = inputs else { return None };
@@ -61,5 +62,6 @@ fn name_of_file(inputs: &[Input]) -> Option<String> {
     if path.extension().is_some_and(|extension| PACKED.iter().any(|packed| extension.eq_ignore_ascii_case(packed))) {
         path = Path::new(path.file_stem()?);
     }
-    Some(path.file_stem()?.to_string_lossy().replace(|c: char| c == ':' || c.is_control(), "_"))
+    let stem = path.file_stem()?.to_string_lossy();
+    Some(only.layer.as_deref().unwrap_or(&stem).replace(|c: char| c == ':' || c.is_control(), "_"))
 }

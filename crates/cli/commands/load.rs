@@ -69,6 +69,8 @@ fn store_inputs(
     storing: &Storing,
     store: &Arc<dyn DataStore>,
 ) -> Result<Exit> {
+    let is_own_input = is_among(&storing.store.store, &inputs.iter().filter_map(Input::path).collect::<Vec<_>>());
+    ensure!(!is_own_input, "{} cannot be both an input and the store: name another --store", store.location());
     let is_live = is_live(&inputs, storing);
     if is_live {
         ensure!(inputs.len() == 1, "a pipe with --flush-interval may never end, so it must be the only input");
@@ -135,6 +137,7 @@ type Destination<'a> = Option<(&'a dyn DataStore, &'a Storing)>;
 
 impl Converting {
     fn reader(&self, reading: &Reading, inputs: &mut [Input], destination: Destination<'_>) -> Result<Reader> {
+        self.written.choose_layer(inputs);
         if let Some(converter) = &self.converter {
             return self.reader_with(converter, reading, destination);
         }

@@ -8,7 +8,7 @@ use geoingest_core::{Chunk, Chunks, FeatureType, ReadError, Record, Reject};
 use geoingest_hocon::{Node, Origin};
 
 use crate::catalog::Named;
-use crate::format::{Piece, RecordFormat, Section};
+use crate::format::{Format, Piece, RecordFormat, Section};
 use crate::library::{Built, Library};
 use crate::plan::Variable;
 use crate::rows::Rows;
@@ -17,7 +17,7 @@ use crate::{Input, LoadError, ReadOptions, Variables, text};
 pub struct Converter {
     name: String,
     feature_type: Arc<FeatureType>,
-    format: Arc<dyn RecordFormat>,
+    format: Format,
     encoding: Option<&'static Encoding>,
     raises_errors: bool,
     node: Node,
@@ -117,13 +117,21 @@ impl Converter {
     }
 
     pub fn read(&self, mut input: Input, variables: Variables) -> Result<Chunks, ReadError> {
+        let format = match &self.format {
+            Format::Text(format) => format,
+            Format::Binary(format) => return Arc::clone(format).read(input, variables),
+        };
         input.options.encoding = input.options.encoding.or(self.encoding);
-        let chunk_of = self.chunk_maker(variables);
-        Ok(Box::new(Arc::clone(&self.format).cut(input)?.map(move |piece| piece.map(&chunk_of))))
+        let chunk_of = self.chunk_maker(format, variables);
+        Ok(Box::new(Arc::clone(format).cut(input)?.map(move |piece| piece.map(&chunk_of))))
     }
 
     /// Converts records that were rejected before.
     pub fn read_again(&self, rejects: Vec<Reject>, options: &ReadOptions, variables: Variables) -> Chunk {
+        let format = match &self.format {
+            Format::Text(format) => format,
+            Format::Binary(format) => return Arc::clone(format).read_again(rejects, options, variables),
+        };
         let mut piece = Piece { records: rejects.len(), ..Piece::default() };
         for Reject { line, record, header, .. } in rejects {
             let start = piece.bytes.len();
@@ -141,11 +149,15 @@ impl Converter {
             }
             piece.sections.push(Section { span: start..piece.bytes.len(), line, header, transcoded });
         }
-        self.chunk_maker(variables)(piece)
+        self.chunk_maker(format, variables)(piece)
     }
 
-    fn chunk_maker(&self, variables: Variables) -> impl Fn(Piece) -> Chunk + Send + use<> {
-        let shared = Arc::new((Arc::clone(&self.format), Arc::clone(&self.feature_type), variables));
+    fn chunk_maker(
+        &self,
+        format: &Arc<dyn RecordFormat>,
+        variables: Variables,
+    ) -> impl Fn(Piece) -> Chunk + Send + use<> {
+        let shared = Arc::new((Arc::clone(format), Arc::clone(&self.feature_type), variables));
         move |piece| {
             let shared = Arc::clone(&shared);
             Box::new(move || Rows::of_piece(piece, &*shared.0, &shared.1, &shared.2))

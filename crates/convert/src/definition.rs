@@ -52,7 +52,7 @@ pub(crate) fn located(node: &Node, error: ExpressionError) -> LoadError {
 }
 
 impl<'n> Definition<'n> {
-    pub fn parse(node: &'n Node, kind: &FormatKind, warnings: &mut Vec<LoadError>) -> Result<Self, LoadError> {
+    pub fn parse<B>(node: &'n Node, kind: &FormatKind<B>, warnings: &mut Vec<LoadError>) -> Result<Self, LoadError> {
         let mut fields = Vec::new();
         // The other keys of a composite converter are its members, or are checked in each member that inherits them.
         let is_composite = kind.keys.contains(&MEMBERS);

@@ -1,36 +1,63 @@
 //! What every converter type provides, and the list of them.
 
 use std::collections::BTreeMap;
-use std::io::Read;
+use std::io::{self, Read};
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
 use geoingest_core::ReadError;
 
+use crate::binary::{self, Binary};
 use crate::plan::{Plan, Planner};
 use crate::rows::Rows;
 use crate::{LoadError, composite, delimited, fixed_width, json, xml};
 
-pub(crate) const FORMATS: &[(&str, &FormatKind)] = &[
-    ("delimited-text", &delimited::KIND),
-    ("json", &json::KIND),
-    ("xml", &xml::KIND),
-    ("fixed-width", &fixed_width::KIND),
-    ("composite-converter", &composite::OF_LINES),
-    ("composite-json", &composite::OF_JSON),
-    ("composite-xml", &composite::OF_XML),
+pub(crate) const FORMATS: &[(&str, Kind)] = &[
+    ("delimited-text", Kind::Text(&delimited::KIND)),
+    ("json", Kind::Text(&json::KIND)),
+    ("xml", Kind::Text(&xml::KIND)),
+    ("fixed-width", Kind::Text(&fixed_width::KIND)),
+    ("composite-converter", Kind::Text(&composite::OF_LINES)),
+    ("composite-json", Kind::Text(&composite::OF_JSON)),
+    ("composite-xml", Kind::Text(&composite::OF_XML)),
+    ("avro", Kind::Binary(&binary::avro::KIND)),
+    ("shp", Kind::Binary(&binary::shp::KIND)),
+    ("geopackage", Kind::Binary(&binary::geopackage::KIND)),
+    ("parquet", Kind::Binary(&binary::parquet::KIND)),
 ];
+
+#[derive(Clone, Copy)]
+pub(crate) enum Kind {
+    Text(&'static FormatKind),
+    Binary(&'static binary::Kind),
+}
+
+/// A converter of either kind, built.
+pub(crate) enum Format {
+    Text(Arc<dyn RecordFormat>),
+    Binary(Arc<Binary>),
+}
+
+impl Format {
+    pub fn plans(&self) -> Vec<&Plan> {
+        match self {
+            Self::Text(format) => format.plans(),
+            Self::Binary(format) => vec![&format.plan],
+        }
+    }
+}
 
 /// GeoMesa's other converter types.
 pub(crate) const UNSUPPORTED: &[&str] = &["avro-schema-registry", "jdbc", "osm-nodes", "osm-ways", "simple-feature"];
 
 /// A converter type: its own keys, and how to build a converter of it.
-pub(crate) struct FormatKind {
+pub(crate) struct FormatKind<B = Build> {
     pub keys: &'static [&'static str],
     pub field_keys: &'static [&'static str],
     pub option_keys: &'static [&'static str],
-    pub build: Build,
+    pub build: B,
 }
 
 pub(crate) type Build = fn(&mut Planner<'_, '_>) -> Result<Arc<dyn RecordFormat>, LoadError>;
@@ -75,12 +102,56 @@ pub type Variables = BTreeMap<String, String>;
 pub struct Input {
     pub bytes: Box<dyn Read + Send>,
     pub options: ReadOptions,
+    pub surroundings: Arc<dyn Surroundings>,
 }
+
+impl Input {
+    /// An input that is nothing but its bytes.
+    pub fn new(bytes: Box<dyn Read + Send>, options: ReadOptions) -> Self {
+        Self { bytes, options, surroundings: Arc::new(()) }
+    }
+}
+
+/// What some formats need besides a stream of bytes.
+pub trait Surroundings: Send + Sync {
+    fn file_name(&self) -> Option<&str> {
+        None
+    }
+
+    /// A file that holds just the input's bytes.
+    fn path(&self) -> Option<&Path> {
+        None
+    }
+
+    /// The layer that the user chose.
+    fn layer(&self) -> Option<&str> {
+        None
+    }
+
+    /// The file of the same name but for this extension, in the same folder or archive.
+    fn beside(&self, _extension: &str) -> io::Result<Option<Box<dyn Read + Send>>> {
+        Ok(None)
+    }
+
+    /// Hears of progress through the file at `path`.
+    fn read_by_path(&self, _bytes: u64) {}
+
+    /// Hears of something for the summary.
+    fn remark(&self, _text: String) {}
+}
+
+impl Surroundings for () {}
 
 /// The cause of an I/O error by which an endless input says that it was told to stop, perhaps in mid-record.
 #[derive(Debug, thiserror::Error)]
 #[error("the input was stopped")]
 pub struct Stopped;
+
+impl Stopped {
+    pub fn caused(error: &io::Error) -> bool {
+        matches!(error.get_ref(), Some(cause) if cause.is::<Self>())
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct ReadOptions {

@@ -4,8 +4,11 @@
 //! them once. A record `format` (such as `json`) cuts an input into pieces at record boundaries, and on any thread
 //! splits a piece into records and runs the plan on each. `rows` gathers the features and the rejects.
 //!
+//! `binary` holds the formats whose records come already typed.
+//!
 //! `tolerant` reads values as people write them, and `infer` writes a converter for inputs that come without one.
 
+mod binary;
 mod caches;
 mod catalog;
 mod composite;
@@ -28,12 +31,13 @@ mod tolerant;
 mod validator;
 mod xml;
 
+pub use binary::shp::MAGIC as SHAPEFILE_MAGIC;
 pub use catalog::type_config::type_as_config;
 pub use catalog::{Catalog, Checked, Choice};
 pub use converter::Converter;
 pub use encoding_rs::Encoding;
 pub use evaluate::{Evaluated, evaluate};
-pub use format::{Input, ReadOptions, Stopped, Variables};
+pub use format::{Input, ReadOptions, Stopped, Surroundings, Variables};
 /// A fault in a converter or a type, with its place in the file if it has one.
 pub use geoingest_hocon::Error as LoadError;
 pub use geoingest_hocon::Origin;

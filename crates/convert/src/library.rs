@@ -9,9 +9,10 @@ use geoingest_core::{FeatureType, limits};
 use geoingest_hocon::Node;
 
 use crate::LoadError;
+use crate::binary::Binary;
 use crate::catalog::Named;
 use crate::definition::Definition;
-use crate::format::{FORMATS, RecordFormat, UNSUPPORTED};
+use crate::format::{FORMATS, Format, Kind, UNSUPPORTED};
 use crate::plan::Planner;
 use crate::settings::{one_of, required};
 
@@ -26,7 +27,7 @@ pub(crate) struct Library {
 }
 
 pub(crate) struct Built {
-    pub format: Arc<dyn RecordFormat>,
+    pub format: Format,
     pub encoding: Option<&'static Encoding>,
     pub raises_errors: bool,
 }
@@ -54,8 +55,15 @@ impl Library {
         }
         self.fingerprint.update(node.canonical().as_bytes());
         let kind = one_of(type_node, "a converter type", FORMATS)?;
-        let definition = Definition::parse(node, kind, warnings)?;
-        let format = (kind.build)(&mut Planner::new(&definition, feature_type, warnings, self)?)?;
+        let definition = match kind {
+            Kind::Text(kind) => Definition::parse(node, kind, warnings)?,
+            Kind::Binary(kind) => Definition::parse(node, kind, warnings)?,
+        };
+        let planner = &mut Planner::new(&definition, feature_type, warnings, self)?;
+        let format = match kind {
+            Kind::Text(kind) => Format::Text((kind.build)(planner)?),
+            Kind::Binary(kind) => Format::Binary(Arc::new(Binary::build(kind, planner, feature_type)?)),
+        };
         Ok(Built { format, encoding: definition.encoding, raises_errors: definition.raises_errors })
     }
 

@@ -30,17 +30,7 @@ impl<'v> Rows<'v> {
         feature_type: &Arc<FeatureType>,
         variables: &'v Variables,
     ) -> Result<Decoded, ReadError> {
-        let mut rows = Self {
-            variables,
-            builder: BatchBuilder::new(Arc::clone(feature_type), piece.records),
-            places: Vec::with_capacity(piece.records),
-            rejected: Vec::new(),
-            truncated_times: 0,
-            base: 0,
-            headers: Vec::new(),
-            derived: Vec::new(),
-            piece_length: piece.bytes.len(),
-        };
+        let mut rows = Self { piece_length: piece.bytes.len(), ..Self::new(feature_type, piece.records, variables) };
         for section in &piece.sections {
             rows.base = section.span.start;
             rows.set_header(0, section.header.clone());
@@ -51,11 +41,33 @@ impl<'v> Rows<'v> {
                 format.convert(section, &piece.bytes[section.span.clone()], &mut rows)?;
             }
         }
-        let mut origins = Origins { bytes: piece.bytes, binary: false, places: rows.places, headers: rows.headers };
+        let mut origins =
+            Origins { bytes: piece.bytes, headers: std::mem::take(&mut rows.headers), ..Origins::default() };
         origins.bytes.append(&mut rows.derived);
         origins.headers.sort_by_key(|(offset, _)| *offset);
-        let rejects = rows.rejected.into_iter().map(|(place, error)| origins.reject(&place, error)).collect();
-        Ok(Decoded { batch: rows.builder.finish(), origins, rejects, truncated_times: rows.truncated_times })
+        Ok(rows.finish(origins))
+    }
+
+    /// `records` is a guess at how many will come.
+    pub fn new(feature_type: &Arc<FeatureType>, records: usize, variables: &'v Variables) -> Self {
+        Self {
+            variables,
+            builder: BatchBuilder::new(Arc::clone(feature_type), records),
+            places: Vec::with_capacity(records.min(1 << 16)),
+            rejected: Vec::new(),
+            truncated_times: 0,
+            base: 0,
+            headers: Vec::new(),
+            derived: Vec::new(),
+            piece_length: 0,
+        }
+    }
+
+    /// `origins` holds what the records' places refer to.
+    pub fn finish(self, origins: Origins) -> Decoded {
+        let origins = Origins { places: self.places, ..origins };
+        let rejects = self.rejected.into_iter().map(|(place, error)| origins.reject(&place, error)).collect();
+        Decoded { batch: self.builder.finish(), origins, rejects, truncated_times: self.truncated_times }
     }
 
     /// Sets the header of the records from this offset in the section on.

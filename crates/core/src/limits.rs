@@ -24,3 +24,7 @@ pub const PARTITIONS: usize = 100_000;
 pub const PACKING_LAYERS: usize = 8;
 /// The most memory that a zstd or xz stream may ask its decoder to keep, in bytes.
 pub const COMPRESSION_WINDOW_BYTES: u32 = 256 << 20;
+/// The most fields and items in one Avro record.
+pub const RECORD_VALUES: usize = 1 << 23;
+/// The largest Parquet page once it is decompressed, in bytes.
+pub const PARQUET_PAGE_BYTES: u64 = 256 << 20;

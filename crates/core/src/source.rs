@@ -56,6 +56,21 @@ pub struct Origins {
     pub places: Vec<Place>,
     /// Each header, with the offset in `bytes` from which it applies, in order. An empty one stands for none.
     pub headers: Vec<(usize, Arc<str>)>,
+    /// In place of `bytes`, for a format that keeps its records in columns. A place's span starts at its row.
+    pub unspelled: Option<Arc<dyn Unspelled>>,
+}
+
+/// Records that are written out as text only if they are rejected.
+pub trait Unspelled: Send + Sync {
+    fn record(&self, row: usize) -> String;
+    /// The memory that they take.
+    fn size(&self) -> usize;
+}
+
+impl std::fmt::Debug for dyn Unspelled {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} bytes of records", self.size())
+    }
 }
 
 impl Origins {
@@ -66,7 +81,16 @@ impl Origins {
         }
     }
 
+    /// The memory that the records take.
+    pub fn size(&self) -> usize {
+        self.unspelled.as_ref().map_or(self.bytes.len(), |records| records.size())
+    }
+
     pub fn reject(&self, place: &Place, error: RowError) -> Reject {
+        if let Some(records) = &self.unspelled {
+            let record = Record::Text(records.record(place.span.start));
+            return Reject { line: place.line, error, record, header: None };
+        }
         let bytes = &self.bytes[place.span.clone()];
         let record = match str::from_utf8(bytes) {
             Ok(text) if !self.binary => Record::Text(text.into()),

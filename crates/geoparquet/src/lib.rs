@@ -3,7 +3,7 @@
 //! A [`Layout`] says which Parquet columns a feature type has, and turns a batch into those columns on any thread. A
 //! [`FileWriter`] gathers such rows into pages and encodes each page's columns in parallel. [`GeoParquetWriter`] joins
 //! the two into a sink; the file store uses them apart, because it regroups rows in between. A [`GeoParquetReader`]
-//! gives the features back a page at a time.
+//! gives the features back a page at a time. A [`Table`] reads any Parquet file, whoever wrote it.
 
 mod arrays;
 mod codec;
@@ -15,6 +15,7 @@ mod layout;
 mod reader;
 mod rows;
 mod sink;
+mod table;
 
 pub use arrays::content_bytes;
 pub use codec::Codec;
@@ -23,6 +24,7 @@ pub use layout::{Flavor, Layout};
 pub use reader::{GeoParquetReader, Part};
 pub use rows::Rows;
 pub use sink::GeoParquetWriter;
+pub use table::{Batch, Table};
 
 #[derive(Debug, thiserror::Error)]
 pub enum GeoParquetError {

@@ -38,7 +38,7 @@ pub struct GeoParquetReader {
 impl GeoParquetReader {
     /// Columns match the layout by name. With no layout, it is the one that the footer describes.
     pub fn open(file: File, layout: Option<Arc<Layout>>) -> Result<Self> {
-        let file = SharedFile { length: file.metadata()?.len(), file: Arc::new(Mutex::new(file)), position: 0 };
+        let file = SharedFile::new(file)?;
         let options = ArrowReaderOptions::new()
             .with_skip_arrow_metadata(true)
             .with_offset_index_policy(PageIndexPolicy::Optional);
@@ -169,10 +169,16 @@ fn features(
 
 /// One open file that several threads read, each from its own position.
 #[derive(Clone)]
-struct SharedFile {
+pub(crate) struct SharedFile {
     file: Arc<Mutex<File>>,
     length: u64,
     position: u64,
+}
+
+impl SharedFile {
+    pub fn new(file: File) -> io::Result<Self> {
+        Ok(Self { length: file.metadata()?.len(), file: Arc::new(Mutex::new(file)), position: 0 })
+    }
 }
 
 impl Read for SharedFile {

@@ -1,9 +1,10 @@
 //! Looking through inputs that come without a converter, on all cores, so that inference can write one.
 
 use std::collections::BTreeSet;
-use std::io::Read;
+use std::io::{Cursor, Read};
 use std::sync::Arc;
 
+use geoingest_avro::{ContainerReader, MAGIC, SPEC_KEY};
 use geoingest_convert::{Findings, InferError, Inference, ReadOptions, Request, Survey};
 use geoingest_core::ReadError;
 use geoingest_core::parallel::in_order;
@@ -13,6 +14,9 @@ use crate::{Input, Member, Observer};
 
 /// An input up to this size is not worth sharing out among threads.
 const SMALL_BYTES: u64 = 1 << 20;
+
+/// Room for the schema of the widest type.
+const AVRO_HEADER_BYTES: u64 = 4 << 20;
 
 /// What inputs hold.
 pub enum Contents {
@@ -65,14 +69,18 @@ fn survey_input(input: &mut Input, request: &Arc<Request>, threads: usize) -> Re
 
 fn survey_member(mut member: Member, request: &Arc<Request>, threads: usize) -> Result<Option<Contents>, ReadError> {
     let mut start = Vec::new();
-    member.bytes.by_ref().take(4).read_to_end(&mut start)?;
-    if start == b"Obj\x01" {
-        return Ok(Some(Contents::GeoAvro));
+    member.bytes.by_ref().take(MAGIC.len() as u64).read_to_end(&mut start)?;
+    if start == MAGIC {
+        member.bytes.by_ref().take(AVRO_HEADER_BYTES).read_to_end(&mut start)?;
+        if ContainerReader::open(Box::new(Cursor::new(start.clone())))?.text(SPEC_KEY)?.is_some() {
+            return Ok(Some(Contents::GeoAvro));
+        }
     }
-    let options = ReadOptions { encoding: request.encoding, ..ReadOptions::default() }.for_length(member.length);
-    let input = geoingest_convert::Input { bytes: Box::new(std::io::Cursor::new(start).chain(member.bytes)), options };
-    let Survey { spelling, jobs } = Survey::of(input, &member.name, request)?;
-    let found: Box<dyn Iterator<Item = _>> = match member.length {
+    member.bytes = Box::new(Cursor::new(start).chain(member.bytes));
+    let (name, length) = (member.name.clone(), member.length);
+    let input = member.for_converter(ReadOptions { encoding: request.encoding, ..ReadOptions::default() });
+    let Survey { spelling, jobs } = Survey::of(input, &name, request)?;
+    let found: Box<dyn Iterator<Item = _>> = match length {
         Some(..=SMALL_BYTES) => Box::new(jobs.map(|job| job?())),
         _ => Box::new(in_order(jobs, threads, |job| job())),
     };
@@ -80,7 +88,7 @@ fn survey_member(mut member: Member, request: &Arc<Request>, threads: usize) -> 
     for part in found {
         findings.merge(part?);
     }
-    Ok(Inference::new(&member.name, spelling, findings).map(|inference| Contents::Records(Box::new(inference))))
+    Ok(Inference::new(&name, spelling, findings).map(|inference| Contents::Records(Box::new(inference))))
 }
 
 /// The inferred converter that some rejects files carry, if they carry one.

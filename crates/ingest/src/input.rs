@@ -2,10 +2,14 @@
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
+use geoingest_convert::SHAPEFILE_MAGIC;
+
+use crate::unpack::{SHAPEFILE_PARTS, side_file};
 use crate::{IngestError, Observer};
 
 pub(crate) type Bytes = Box<dyn Read + Send>;
@@ -13,6 +17,8 @@ pub(crate) type Bytes = Box<dyn Read + Send>;
 pub struct Input {
     /// As the user gave it.
     pub name: String,
+    /// Which layer of a GeoPackage or sheet of a workbook is meant.
+    pub layer: Option<String>,
     source: Source,
 }
 
@@ -42,11 +48,11 @@ impl Input {
             (Some(folder), Some(file_name)) if has_detour => folder.canonicalize()?.join(file_name),
             _ => absolute,
         };
-        Ok(Self { name, source: Source::File { path, length: metadata.len() } })
+        Ok(Self { name, layer: None, source: Source::File { path, length: metadata.len() } })
     }
 
     pub fn stream(name: String, bytes: Bytes) -> Self {
-        Self { name, source: Source::Stream(Mutex::new(Some(bytes))) }
+        Self { name, layer: None, source: Source::Stream(Mutex::new(Some(bytes))) }
     }
 
     /// Puts a reader in front of a stream.
@@ -144,6 +150,8 @@ struct Hashing {
     file: Arc<File>,
     hasher: blake3::Hasher,
     opened_as: (u64, SystemTime),
+    /// A shapefile's other files, each with its extension and how it was when opened.
+    parts: Vec<(&'static str, File, (u64, SystemTime))>,
 }
 
 fn length_and_time(file: &File) -> io::Result<(u64, SystemTime)> {
@@ -154,7 +162,16 @@ fn length_and_time(file: &File) -> io::Result<(u64, SystemTime)> {
 impl HashedFile {
     pub fn open(path: &Path) -> io::Result<Self> {
         let file = File::open(path)?;
+        let (mut start, mut parts) = ([0; 4], Vec::new());
+        file.read_at(&mut start, 0)?;
+        for extension in SHAPEFILE_PARTS.into_iter().filter(|_| start == SHAPEFILE_MAGIC) {
+            if let Some(part) = side_file(path, extension)? {
+                let opened_as = length_and_time(&part)?;
+                parts.push((extension, part, opened_as));
+            }
+        }
         Ok(Self(Arc::new(Mutex::new(Hashing {
+            parts,
             opened_as: length_and_time(&file)?,
             file: Arc::new(file),
             hasher: blake3::Hasher::new(),
@@ -168,14 +185,21 @@ impl HashedFile {
 
     /// Reads whatever is left.
     pub fn finish(self) -> Result<Digest, IngestError> {
-        let Hashing { file, hasher, opened_as } = &mut *lock(&self.0);
+        let Hashing { file, hasher, opened_as, parts } = &mut *lock(&self.0);
         if hasher.count() < opened_as.0 {
             hasher.update_reader(&**file)?;
         }
         if length_and_time(file)? != *opened_as {
             return Err(IngestError::ChangedWhileRead);
         }
-        Ok(Digest { bytes: hasher.count(), hash: hasher.finalize().to_hex().to_string() })
+        let bytes = hasher.count();
+        for (extension, part, opened_as) in parts {
+            hasher.update(format!("{extension} {}", opened_as.0).as_bytes()).update_reader(&*part)?;
+            if length_and_time(part)? != *opened_as {
+                return Err(IngestError::ChangedWhileRead);
+            }
+        }
+        Ok(Digest { bytes, hash: hasher.finalize().to_hex().to_string() })
     }
 }
 

@@ -97,7 +97,7 @@ fn convert_whole(input: &Input, job: &Arc<Job>) -> Result<Option<Load>, IngestEr
     let (mut converted, mut bytes) = (Vec::new(), 0);
     for part in parts {
         let part = part?.convert()?;
-        bytes += part.decoded.origins.bytes.len();
+        bytes += part.decoded.origins.size();
         if bytes > SMALL_CONTENT_BYTES {
             return Ok(None);
         }

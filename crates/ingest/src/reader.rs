@@ -128,18 +128,17 @@ impl Reader {
     }
 
     fn read(&self, member: Member, variables: Variables) -> Result<(Arc<FeatureType>, Parts), IngestError> {
-        let Member { name, length, bytes, .. } = member;
+        let name = member.name.clone();
         if self.from_rejects {
-            return self.read_rejects(bytes);
+            return self.read_rejects(member.bytes);
         }
         let (feature_type, chunks): (_, Chunks) = match &self.decoder {
             Decoder::Converter(converter) => {
-                let options = self.options.clone().for_length(length);
-                let chunks = converter.read(geoingest_convert::Input { bytes, options }, variables.clone())?;
+                let chunks = converter.read(member.for_converter(self.options.clone()), variables.clone())?;
                 (Arc::clone(converter.feature_type()), chunks)
             }
             Decoder::GeoAvro { new_ids, .. } => {
-                let file = GeoAvroReader::open(bytes)?;
+                let file = GeoAvroReader::open(member.bytes)?;
                 (Arc::clone(file.feature_type()), file.chunks(*new_ids))
             }
         };

@@ -24,6 +24,7 @@ impl Claim {
         let converter = job.reader.converter();
         let mut variables = job.reader.variables_for(input);
         variables.retain(|name, _| converter.is_some_and(|converter| converter.reads_variable(name)));
+        variables.extend(input.layer.clone().map(|layer| ("--layer".into(), layer)));
         let receipt = Receipt {
             file_name: path.file_name()?.to_string_lossy().into(),
             path: path.display().to_string(),

@@ -1,11 +1,10 @@
 //! GeoPackage's geometry blob: a header, and then WKB.
 
-use geoingest_core::{Bounds, Geometry, GeometryType, Scratch, ValueError};
+use geoingest_core::{Bounds, Geometry, GeometryType};
 
 const LITTLE_ENDIAN: u8 = 0b1;
 const XY_ENVELOPE: u8 = 0b10;
 const EMPTY: u8 = 0b1_0000;
-const EXTENDED: u8 = 0b10_0000;
 
 #[inline]
 pub(crate) fn write(geometry: Geometry<'_>, bounds: Option<Bounds>, srs_id: i32, out: &mut Vec<u8>) {
@@ -16,15 +15,4 @@ pub(crate) fn write(geometry: Geometry<'_>, bounds: Option<Bounds>, srs_id: i32,
         out.extend_from_slice([min_x, max_x, min_y, max_y].map(f64::to_le_bytes).as_flattened());
     }
     out.extend_from_slice(geometry.wkb());
-}
-
-#[inline]
-pub(crate) fn read<'a>(blob: &'a [u8], scratch: &'a Scratch) -> Result<Geometry<'a>, ValueError> {
-    let wkb = match blob {
-        [b'G', b'P', 0, flags, _, _, _, _, rest @ ..] if flags & EXTENDED == 0 => {
-            [0, 32, 48, 48, 64].get(usize::from(flags >> 1 & 0b111)).and_then(|envelope| rest.get(*envelope..))
-        }
-        _ => None,
-    };
-    Geometry::from_wkb(wkb.ok_or_else(|| ValueError::new("the bytes are not a GeoPackage geometry"))?, scratch)
 }

@@ -5,13 +5,13 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use geoingest_core::{Attribute, FeatureType};
+use geoingest_core::{Attribute, FeatureType, geopackage};
 use geoingest_store::Receipt;
 use rusqlite::{Connection, OptionalExtension, Params};
 use serde::{Deserialize, Serialize};
 
 use crate::fault::Fault;
-use crate::layer::{self, Column, Extra, Layer};
+use crate::layer::{Column, Extra, Layer};
 use crate::names::{first_free, identifier};
 
 const FORMAT_VERSION: i64 = 1;
@@ -93,7 +93,7 @@ pub(crate) fn table_columns(connection: &Connection, table: &str) -> Result<Vec<
     let mut statement = connection.prepare(&format!("PRAGMA table_info({})", identifier(table)))?;
     let columns = statement.query_map([], |row| {
         let declared: String = row.get("type")?;
-        let sql_type = declared.split('(').next().unwrap_or_default().trim().to_uppercase();
+        let sql_type = geopackage::plain_type(&declared);
         Ok((Column { name: row.get("name")?, sql_type }, row.get("pk")?))
     })?;
     Ok(columns.collect::<Result<_, _>>()?)
@@ -119,7 +119,7 @@ pub(crate) fn layer(connection: &Connection, type_name: &str) -> Result<Option<L
     let is_main = |column: &Column| geometry.as_ref().is_some_and(|(name, _)| name.eq_ignore_ascii_case(&column.name));
     let mut names: HashSet<_> = attributes.iter().map(|attribute| attribute.name.clone()).collect();
     for (column, _) in unclaimed {
-        let kind = layer::attribute_type(&column.sql_type).filter(|kind| kind.is_geometry() == is_main(&column));
+        let kind = geopackage::attribute_type(&column.sql_type).filter(|kind| kind.is_geometry() == is_main(&column));
         let kind = kind.ok_or_else(|| {
             let Column { name, sql_type } = &column;
             unusable(format!("its column {name:?} has the type {sql_type:?}; convert it with ogr2ogr"))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use geoingest_core::{AttributeType, FeatureType, GeometryType, ScalarType};
+use geoingest_core::{AttributeType, FeatureType, ScalarType};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug)]
@@ -73,19 +73,4 @@ pub(crate) fn sql_type(kind: AttributeType) -> &'static str {
         AttributeType::Scalar(Date) => "DATETIME",
         AttributeType::Scalar(Bytes) | AttributeType::Geometry(_) => "BLOB",
     }
-}
-
-/// The attribute type for a column that another program declared.
-pub(crate) fn attribute_type(sql_type: &str) -> Option<AttributeType> {
-    Some(AttributeType::Scalar(match sql_type {
-        "TEXT" | "VARCHAR" => ScalarType::String,
-        "TINYINT" | "SMALLINT" | "MEDIUMINT" => ScalarType::Integer,
-        "INT" | "INTEGER" | "BIGINT" => ScalarType::Long,
-        "FLOAT" => ScalarType::Float,
-        "DOUBLE" | "REAL" => ScalarType::Double,
-        "BOOLEAN" => ScalarType::Boolean,
-        "DATE" | "DATETIME" => ScalarType::Date,
-        "BLOB" => ScalarType::Bytes,
-        _ => return GeometryType::named(sql_type).map(AttributeType::Geometry),
-    }))
 }

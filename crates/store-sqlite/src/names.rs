@@ -2,9 +2,7 @@
 
 use std::collections::HashSet;
 
-pub(crate) fn identifier(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
-}
+pub(crate) use geoingest_core::geopackage::identifier;
 
 pub(crate) fn literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))

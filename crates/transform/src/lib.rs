@@ -37,6 +37,7 @@ mod z3;
 pub use cache::Cache;
 pub use cast::Cast;
 pub use compile::Scope;
+pub use crs::Crs;
 pub use date_pattern::DateReader;
 pub use expression::{Expression, ExpressionError, ExpressionKind, Literal};
 pub use functions::{FAMILIES, Family, Function};

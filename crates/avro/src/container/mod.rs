@@ -6,11 +6,11 @@ mod reader;
 mod writer;
 
 pub use codec::Codec;
-pub(crate) use reader::{ContainerReader, Run};
+pub use reader::{Block, ContainerReader, Run};
 pub(crate) use writer::ContainerWriter;
 
-const MAGIC: [u8; 4] = *b"Obj\x01";
-pub(crate) const SCHEMA_KEY: &str = "avro.schema";
+pub const MAGIC: [u8; 4] = *b"Obj\x01";
+pub const SCHEMA_KEY: &str = "avro.schema";
 const CODEC_KEY: &str = "avro.codec";
 
 type SyncMarker = [u8; 16];

@@ -15,7 +15,7 @@ const RUN_BYTES: usize = 1 << 20;
 /// The least that a record is taken to cost in memory, however well it compresses.
 const RECORD_COST: usize = 32;
 
-pub(crate) struct ContainerReader {
+pub struct ContainerReader {
     input: Input,
     metadata: HashMap<Vec<u8>, Vec<u8>>,
     codec: Codec,
@@ -26,13 +26,13 @@ pub(crate) struct ContainerReader {
 }
 
 /// Blocks that follow each other in a file.
-pub(crate) struct Run {
+pub struct Run {
     pub bytes: Vec<u8>,
     pub blocks: Vec<Block>,
     codec: Codec,
 }
 
-pub(crate) struct Block {
+pub struct Block {
     /// Counts from 1.
     pub first_record: u64,
     pub records: usize,
@@ -40,7 +40,23 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    pub fn fault(&self, reason: impl std::fmt::Display) -> ReadError {
+    /// `read` is given a record's number and the rest of the block, and returns where the record ends.
+    #[inline]
+    pub fn for_each_record(
+        &self,
+        mut read: impl FnMut(u64, Range<usize>) -> Result<usize, ReadError>,
+    ) -> Result<(), ReadError> {
+        let mut start = self.span.start;
+        for number in (self.first_record..).take(self.records) {
+            start = read(number, start..self.span.end)?;
+        }
+        if start < self.span.end {
+            return Err(self.fault("the file is damaged: there are bytes after the block's last record"));
+        }
+        Ok(())
+    }
+
+    fn fault(&self, reason: impl std::fmt::Display) -> ReadError {
         block_fault(self.first_record, reason)
     }
 }

@@ -19,9 +19,11 @@ mod wkb;
 
 pub use encoder::{Collections, GeoAvroEncoder};
 pub use reader::{GeoAvroReader, decode_again};
+pub(crate) use record::{check_distinct_keys, text};
 
 const NAME_KEY: &str = "sft.name";
-const SPEC_KEY: &str = "sft.spec";
+/// The key in a container's header that makes it GeoAvro.
+pub const SPEC_KEY: &str = "sft.spec";
 /// Holds the version of the header, which is not that of the records.
 const VERSION_KEY: &str = "version";
 const HEADER_VERSION: i32 = 3;

@@ -89,13 +89,7 @@ fn decode_run(plan: &Plan, run: Run, new_ids: bool) -> Result<Decoded, ReadError
     let records = blocks.iter().map(|block| block.records.min(block.span.len())).sum();
     let mut decoder = Decoder::new(plan, bytes, records, new_ids);
     for block in blocks {
-        let mut start = block.span.start;
-        for number in (block.first_record..).take(block.records) {
-            start = decoder.record(number, start..block.span.end)?;
-        }
-        if start < block.span.end {
-            return Err(block.fault("the file is damaged: there are bytes after the block's last record"));
-        }
+        block.for_each_record(|number, within| decoder.record(number, within))?;
     }
     Ok(decoder.finish())
 }
@@ -202,7 +196,13 @@ impl<'a> Decoder<'a> {
             plan,
             new_ids,
             batch: BatchBuilder::new(Arc::clone(&plan.feature_type), records),
-            origins: Origins { bytes, binary: true, places: Vec::with_capacity(records.min(1 << 16)), headers },
+            origins: Origins {
+                bytes,
+                binary: true,
+                places: Vec::with_capacity(records.min(1 << 16)),
+                headers,
+                unspelled: None,
+            },
             rejects: Vec::new(),
             truncated_times: 0,
             scratch: Scratch::default(),
@@ -213,11 +213,8 @@ impl<'a> Decoder<'a> {
     fn record(&mut self, number: u64, within: Range<usize>) -> Result<usize, ReadError> {
         let end = within.end.min(within.start + limits::RECORD_BYTES);
         let damaged = |damage| match damage {
-            Damage::CutShort if end < within.end => {
-                record_fault(number, format_args!("the limit on record size is {} MiB", limits::RECORD_BYTES >> 20))
-            }
-            Damage::TooDeep | Damage::UnknownClass => record_fault(number, damage),
-            _ => record_fault(number, format_args!("the file is damaged: {damage}")),
+            Damage::CutShort if end < within.end => Damage::TooLarge.in_record(number),
+            _ => damage.in_record(number),
         };
         self.scratch.reset();
         let mut cursor = Cursor { rest: &self.origins.bytes[within.start..end] };

@@ -125,12 +125,12 @@ impl<'a> RecordReader<'a> {
 }
 
 #[inline]
-pub(super) fn text(bytes: &[u8]) -> Result<&str, ValueError> {
+pub(crate) fn text(bytes: &[u8]) -> Result<&str, ValueError> {
     simdutf8::basic::from_utf8(bytes).map_err(|_| ValueError::new("the text is not UTF-8"))
 }
 
 /// The entries as a map, unless one would hide another.
-fn check_distinct_keys<'a>(
+pub(crate) fn check_distinct_keys<'a>(
     entries: &'a [(Value<'a>, Value<'a>)],
     scratch: &'a Scratch,
 ) -> Result<Value<'a>, ValueError> {

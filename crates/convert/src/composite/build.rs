@@ -8,7 +8,7 @@ use geoingest_hocon::{self as hocon, Node, Value};
 
 use super::{Composite, Framing, MEMBERS, Member};
 use crate::LoadError;
-use crate::format::RecordFormat;
+use crate::format::{Format, RecordFormat};
 use crate::library::Built;
 use crate::plan::Planner;
 use crate::settings::required;
@@ -32,7 +32,10 @@ pub(super) fn build(planner: &mut Planner<'_, '_>, framing: Framing) -> Result<A
         if built.raises_errors && !planner.definition.raises_errors {
             planner.warnings.push(entry.error("a member's error mode is ignored: set it on the composite converter"));
         }
-        members.push(Member { predicate, format: built.format, tag: format!("converter {number}: ") });
+        let Format::Text(format) = built.format else {
+            return Err(entry.error("a member of a composite converter must read text"));
+        };
+        members.push(Member { predicate, format, tag: format!("converter {number}: ") });
     }
     if members.is_empty() {
         return Err(entries.error("a composite converter needs at least one member"));

@@ -15,6 +15,8 @@ pub(crate) enum Role {
     Data,
     /// The feature id, which is no attribute.
     Id,
+    /// The visibility label, which is no attribute.
+    Label,
     /// The default geometry.
     Geometry,
     /// A column that has no name in the input, and is left out if it has no values either.
@@ -128,6 +130,11 @@ impl Column {
     #[inline]
     pub fn value(&mut self, value: Value<'_>, judge: &Judge) {
         self.profile.value(value, judge);
+    }
+
+    /// Counts values that it need not be shown.
+    pub fn vouch_for(&mut self, values: u64) {
+        self.profile.values += values;
     }
 
     /// Notes that it held an object, whose members were shown to its children.

@@ -66,6 +66,8 @@ pub(super) struct Draft<'c> {
     pub date: Option<usize>,
     pub visibility: Option<usize>,
     pub stored: Option<&'c FeatureType>,
+    /// The type that the input was written from.
+    pub carried: Option<&'c FeatureType>,
 }
 
 impl<'c> Draft<'c> {
@@ -77,7 +79,16 @@ impl<'c> Draft<'c> {
         let meanings = &request.meanings;
         request.text.date_format.as_deref().map(DateFormat::new).transpose().map_err(InferError)?;
         let (position, names) = (Position::None, UniqueNames::default());
-        let mut draft = Self { entries: Vec::new(), names, position, id: None, date: None, visibility: None, stored };
+        let mut draft = Self {
+            entries: Vec::new(),
+            names,
+            position,
+            id: None,
+            date: None,
+            visibility: None,
+            stored,
+            carried: inference.findings.carried.as_ref(),
+        };
         draft.flatten(&inference.findings.columns, &[], &[], meanings);
         if draft.entries.len() > limits::ATTRIBUTES {
             let reason = format!("there are too many columns: the limit on attributes is {}", limits::ATTRIBUTES);
@@ -99,7 +110,9 @@ impl<'c> Draft<'c> {
         }
         let dates = draft.entries.iter().enumerate().filter(|(_, entry)| entry.decision.kind == DATE);
         let is_sparse = |entry: &Entry<'_>| 2 * entry.column.profile.values < inference.findings.records;
-        draft.date = draft.date.or(dates.min_by_key(|(_, entry)| is_sparse(entry)).map(|(place, _)| place));
+        let own = draft.carried.and_then(|carried| Some(&carried.attributes()[carried.default_date()?].name));
+        let best = dates.min_by_key(|(_, entry)| (own != Some(&entry.name), is_sparse(entry)));
+        draft.date = draft.date.or(best.map(|(place, _)| place));
         Ok(draft)
     }
 
@@ -161,11 +174,12 @@ impl<'c> Draft<'c> {
 
     fn apply(&mut self, meanings: &Meanings) -> Result<(), InferError> {
         let find = |name: &Option<String>, option| name.as_deref().map(|name| self.find(name, option)).transpose();
-        let own_id = self.entries.iter().position(|entry| entry.column.role == Role::Id);
+        let [own_id, own_label] =
+            [Role::Id, Role::Label].map(|role| self.entries.iter().position(|entry| entry.column.role == role));
         (self.id, self.date, self.visibility) = (
             find(&meanings.id_column, "--id-column")?.or(own_id),
             find(&meanings.date_column, "--date-column")?,
-            find(&meanings.visibility_column, "--visibility-column")?,
+            find(&meanings.visibility_column, "--visibility-column")?.or(own_label),
         );
         if let Some(place) = self.date {
             self.entries[place].given = Some(DATE);

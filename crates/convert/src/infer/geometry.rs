@@ -50,6 +50,7 @@ impl Draft<'_> {
                 let (x, y) = (self.find(x, "--lon-column")?, self.find(y, "--lat-column")?);
                 Some(Pair { x, y, is_projected: looks_projected(self.reach(x), self.reach(y)) })
             }
+            (None, None) if self.carried.is_some() => None,
             (None, None) if default.is_some_and(|place| self.entries[place].column.profile.values > 0) => None,
             (None, None) => pairs::best(&self.entries, crs.is_some())?.map(|pair| self.unswapped(pair)).transpose()?,
             _ => return Err(InferError("--lon-column and --lat-column go together".into())),
@@ -114,7 +115,12 @@ impl Draft<'_> {
         }
         let rank = |entry: &Entry<'_>| {
             let is_usual = ["geom", "geometry", "the_geom", "wkt", "shape"].contains(&&*entry.name.to_lowercase());
-            (entry.column.role != Role::Geometry, entry.column.profile.values == 0, !is_usual)
+            let own = self.carried.and_then(|carried| Some(&carried.attributes()[carried.default_geometry()?].name));
+            (
+                entry.column.role != Role::Geometry && own != Some(&entry.name),
+                entry.column.profile.values == 0,
+                !is_usual,
+            )
         };
         let geometries = self.entries.iter().enumerate().filter(|(_, entry)| entry.is_geometry());
         Ok(chosen.or(geometries.min_by_key(|(_, entry)| rank(entry)).map(|(place, _)| place)))
@@ -130,7 +136,7 @@ fn geometry_type(entry: &Entry<'_>) -> AttributeType {
 }
 
 /// A bare number is an EPSG code.
-fn unless_wgs84(crs: &str) -> Option<String> {
+pub(crate) fn unless_wgs84(crs: &str) -> Option<String> {
     match crs.trim().to_uppercase().rsplit([':', '/']).next() {
         Some("4326" | "4979" | "CRS84" | "CRS84H" | "84" | "WGS84") => None,
         _ if crs.bytes().all(|byte| byte.is_ascii_digit()) => Some(format!("EPSG:{crs}")),

@@ -37,14 +37,23 @@ use geoingest_core::{AttributeType, FeatureType, ReadError, ScalarType, did_you_
 
 pub(crate) use self::axis::Axis;
 pub(crate) use self::column::{Column, Role};
+pub(crate) use self::geometry::unless_wgs84;
 pub(crate) use self::print::quote;
 pub(crate) use self::profile::Judge;
 pub use self::request::{Meanings, Request, TextOptions};
 use crate::text::{Window, scannable};
-use crate::{Converter, Input, LoadError, ReadOptions, delimited, json};
+use crate::{Converter, Input, LoadError, ReadOptions, binary, delimited, json};
 
 /// Delimited text comes last, since nearly any text passes for it.
-const INPUT_FORMATS: &[&InputFormat] = &[&json::INPUT_FORMAT, &crate::xml::INPUT_FORMAT, &delimited::INPUT_FORMAT];
+const INPUT_FORMATS: &[&InputFormat] = &[
+    &binary::avro::INPUT_FORMAT,
+    &binary::geopackage::INPUT_FORMAT,
+    &binary::parquet::INPUT_FORMAT,
+    &binary::shp::INPUT_FORMAT,
+    &json::INPUT_FORMAT,
+    &crate::xml::INPUT_FORMAT,
+    &delimited::INPUT_FORMAT,
+];
 
 pub(crate) struct InputFormat {
     /// What `--input-format` calls it, which are also its extensions.
@@ -104,6 +113,8 @@ pub struct Findings {
     pub(crate) second_crs: Option<String>,
     /// What the input holds besides its records, for the user.
     pub(crate) left_out: BTreeSet<String>,
+    /// The type of the features that the input was written from, if it says.
+    pub(crate) carried: Option<FeatureType>,
 }
 
 impl Findings {
@@ -113,6 +124,7 @@ impl Findings {
         self.declare(other.crs);
         self.declare(other.second_crs);
         self.left_out.extend(other.left_out);
+        self.carried = self.carried.take().or(other.carried);
     }
 
     pub(crate) fn declare(&mut self, crs: Option<String>) {
@@ -140,7 +152,7 @@ impl Survey {
         let mut bytes = Vec::with_capacity(HEAD_BYTES);
         input.bytes.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut bytes)?;
         let options = ReadOptions { chunk_bytes: HEAD_BYTES, ..input.options.clone() };
-        let mut window = Window::open(Input { bytes: Box::new(io::Cursor::new(bytes.clone())), options })?;
+        let mut window = Window::open(Input::new(Box::new(io::Cursor::new(bytes.clone())), options))?;
         window.grow()?;
         let text = scannable(&window.bytes);
 
@@ -204,7 +216,9 @@ impl Inference {
             });
             return Err(InferError(format!("one converter cannot read both {one} and {other}: load them one by one")));
         }
+        let carried = self.findings.carried.take().filter(|own| other.findings.carried.as_ref() == Some(own));
         self.findings.merge(other.findings);
+        self.findings.carried = carried;
         self.inputs += other.inputs;
         Ok(())
     }
@@ -233,7 +247,7 @@ impl Inference {
                 "it declares both {one:?} and {other:?}: load each CRS from a file of its own"
             )));
         }
-        let draft = draft::Draft::new(self, request, stored)?;
+        let draft = draft::Draft::new(self, request, stored.or(self.findings.carried.as_ref()))?;
         let text = print::converter(&draft, type_name, self, request);
         let converter = Converter::of_inferred(&text, &request.to_string())?;
         Ok(Inferred { converter, text, decisions: summary::decisions(&draft, self) })

@@ -1,5 +1,7 @@
 //! Writing a draft down as a converter file.
 
+use std::collections::BTreeMap;
+
 use geoingest_core::user_data::VISIBILITY;
 use geoingest_core::{AttributeType, GeometryType, json};
 
@@ -45,9 +47,14 @@ pub(super) fn converter(draft: &Draft<'_>, type_name: &str, inference: &Inferenc
 
     let comments: String = decisions(draft, inference).iter().take(4).flat_map(|line| ["# ", line, "\n"]).collect();
     let name = quote(type_name);
+    let user_data =
+        draft.carried.filter(|_| request.meanings.date_column.is_none()).map(|carried| members(carried.user_data()));
+    let user_data = user_data.filter(|members| !members.is_empty());
+    let user_data = user_data
+        .map_or(String::new(), |members| format!("geomesa.sfts.{name}.user-data {{ {} }}\n", members.join(", ")));
     format!(
         "# Inferred by geoingest. Edit it as you like, and give it to --converter.\n{comments}\n\
-         geomesa.sfts.{name}.attributes = [\n  {}\n]\n\n\
+         geomesa.sfts.{name}.attributes = [\n  {}\n]\n{user_data}\n\
          geomesa.converters.{name} {{\n  {}\n  fields = [\n    {}\n  ]\n}}\n",
         attributes(draft).join("\n  "),
         keys.join("\n  "),
@@ -55,11 +62,21 @@ pub(super) fn converter(draft: &Draft<'_>, type_name: &str, inference: &Inferenc
     )
 }
 
+fn members(entries: &BTreeMap<String, String>) -> Vec<String> {
+    entries.iter().map(|(key, value)| format!("{} = {}", quote(key), quote(value))).collect()
+}
+
 fn attributes(draft: &Draft<'_>) -> Vec<String> {
     let line = |name: &str, kind: AttributeType, is_json: bool, is_default: bool| {
         let options =
             [(kind.is_geometry(), ", srid = 4326"), (is_json, ", json = true"), (is_default, ", default = true")];
-        let options: String = options.iter().filter(|(is_set, _)| *is_set).map(|(_, option)| *option).collect();
+        let mut options: String = options.iter().filter(|(is_set, _)| *is_set).map(|(_, option)| *option).collect();
+        if let Some(carried) = draft.carried
+            && let Some(place) = carried.index_of(name).filter(|place| carried.attributes()[*place].kind == kind)
+            && is_default == [carried.default_date(), carried.default_geometry()].contains(&Some(place))
+        {
+            options = members(&carried.attributes()[place].options).iter().flat_map(|member| [", ", member]).collect();
+        }
         format!("{{ name = {}, type = \"{kind}\"{options} }}", quote(name))
     };
     let entries = draft.entries.iter().enumerate().filter(|(_, entry)| entry.purpose == Use::Attribute);

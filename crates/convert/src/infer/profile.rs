@@ -15,7 +15,7 @@ pub(crate) struct Judge {
     pub scratch: Scratch,
     date_format: Option<DateFormat>,
     /// Whether the user has named coordinate columns, which may be any.
-    counts_all_numbers: bool,
+    pub counts_all_numbers: bool,
 }
 
 impl Judge {

@@ -27,7 +27,7 @@ pub(crate) struct Window {
 }
 
 impl Window {
-    pub fn open(Input { mut bytes, options }: Input) -> Result<Self, ReadError> {
+    pub fn open(Input { mut bytes, options, .. }: Input) -> Result<Self, ReadError> {
         let mut start = Vec::new();
         bytes.by_ref().take(3).read_to_end(&mut start)?;
         let encoding = Encoding::for_bom(&start).map(|(encoding, _)| encoding).or(options.encoding);
@@ -60,7 +60,7 @@ impl Window {
         }
         let wanted = self.chunk_bytes.max(held).min(LARGEST - held);
         match self.read(wanted) {
-            Err(error) if let Some(Stopped) = error.get_ref().and_then(|cause| cause.downcast_ref()) => {
+            Err(error) if Stopped::caused(&error) => {
                 let whole_lines = memchr::memrchr2(b'\n', b'\r', &self.bytes).map_or(0, |at| at + 1);
                 self.unfinished = self.bytes.split_off(whole_lines);
                 self.at_end = true;

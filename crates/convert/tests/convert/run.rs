@@ -37,7 +37,7 @@ impl Outcome {
 
 pub fn in_chunks(converter: &Converter, text: &str, chunk_bytes: usize) -> Result<Outcome, ReadError> {
     let options = ReadOptions { chunk_bytes, ..ReadOptions::default() };
-    let input = Input { bytes: Box::new(Cursor::new(text.to_owned())), options };
+    let input = Input::new(Box::new(Cursor::new(text.to_owned())), options);
     let mut outcome = Outcome::default();
     for chunk in converter.read(input, Variables::new())? {
         outcome.add(chunk?()?);

@@ -11,7 +11,7 @@ use crate::run::{converter, in_chunks};
 fn infer(text: &str, chunk_bytes: usize) -> Option<Inferred> {
     let request = Arc::new(Request::default());
     let options = ReadOptions { chunk_bytes, ..ReadOptions::default() };
-    let input = Input { bytes: Box::new(Cursor::new(text.to_owned())), options };
+    let input = Input::new(Box::new(Cursor::new(text.to_owned())), options);
     let Survey { spelling, jobs } = Survey::of(input, "t", &request).ok()?;
     let mut findings = Findings::default();
     for job in jobs {

@@ -150,7 +150,7 @@ fn the_declared_encoding_holds_unless_one_is_named() {
     let read = |keys: &str, encoding: Option<&str>, bytes: &[u8]| {
         let options =
             ReadOptions { encoding: encoding.map(|name| encoding_named(name).unwrap()), ..ReadOptions::default() };
-        let input = Input { bytes: Box::new(Cursor::new(bytes.to_vec())), options };
+        let input = Input::new(Box::new(Cursor::new(bytes.to_vec())), options);
         let decoded = reading(keys, &["."]).read(input, Variables::new()).unwrap().next().unwrap().unwrap()().unwrap();
         let (columns, scratch) = (decoded.batch.columns(), Scratch::default());
         decoded.rejects.is_empty() && columns[0].value(0, &scratch) == Value::String("é")

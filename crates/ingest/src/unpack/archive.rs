@@ -1,6 +1,7 @@
 //! A zip's entries. The `zip` crate lists them; they are read here, so that a reader owns its bytes and can move
 //! between threads.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
@@ -21,6 +22,8 @@ pub(super) struct Archive {
     observer: Arc<dyn Observer>,
     /// Its files, in its own order.
     pub entries: Vec<Entry>,
+    /// By name, in lower case.
+    places: HashMap<String, usize>,
 }
 
 pub(super) struct Entry {
@@ -36,9 +39,7 @@ impl Archive {
     pub fn open(file: Arc<File>, observer: Arc<dyn Observer>) -> io::Result<Self> {
         let unreadable =
             |cause: &dyn std::fmt::Display| damaged(format_args!("the zip archive is cut off or damaged ({cause})"));
-        // The hash of the input goes on from wherever the file's own position is, so that must not move.
-        let whole = Slice { file: Arc::clone(&file), position: 0, end: file.metadata()?.len(), observer: Arc::new(()) };
-        let mut archive = ZipArchive::new(whole).map_err(|cause| unreadable(&cause))?;
+        let mut archive = ZipArchive::new(Slice::whole(&file)?).map_err(|cause| unreadable(&cause))?;
         // In one that is cut off, the list that was found is that of another zip inside it.
         if archive.offset() != 0 {
             return Err(unreadable(&"its list of files is missing"));
@@ -50,10 +51,20 @@ impl Archive {
         let mut spans: Vec<_> = entries.iter().map(|entry| &entry.span).collect();
         spans.sort_by_key(|span| span.start);
         if spans.is_sorted_by(|earlier, later| earlier.end <= later.start) {
-            Ok(Self { file, observer, entries })
+            let places = entries.iter().map(|entry| entry.name.to_lowercase()).zip(0..).collect();
+            Ok(Self { file, observer, entries, places })
         } else {
             Err(unreadable(&"its files overlap"))
         }
+    }
+
+    /// In any letter case.
+    pub fn entry(&self, name: &str) -> Option<&Entry> {
+        self.places.get(&name.to_lowercase()).map(|place| &self.entries[*place])
+    }
+
+    pub fn whole(&self) -> io::Result<impl Read + io::Seek + use<>> {
+        Slice::whole(&self.file)
     }
 
     pub fn read(&self, entry: &Entry) -> io::Result<Bytes> {
@@ -91,12 +102,18 @@ fn entries(archive: &mut ZipArchive<Slice>) -> ZipResult<Vec<Entry>> {
     Ok(entries)
 }
 
-/// Part of a file, with a position of its own.
+/// Part of a file, with a position of its own: the hash of the input goes on from the file's.
 struct Slice {
     file: Arc<File>,
     position: u64,
     end: u64,
     observer: Arc<dyn Observer>,
+}
+
+impl Slice {
+    fn whole(file: &Arc<File>) -> io::Result<Self> {
+        Ok(Self { file: Arc::clone(file), position: 0, end: file.metadata()?.len(), observer: Arc::new(()) })
+    }
 }
 
 impl Read for Slice {

@@ -1,8 +1,6 @@
 //! Files that travel with data but are plainly not data. When in doubt a file is data, and fails loudly if it is not.
 
-use std::collections::HashSet;
-
-use super::archive::Entry;
+use super::archive::{Archive, Entry};
 
 const DOCUMENT_EXTENSIONS: &[&str] = &[
     "md", "rst", "rtf", "pdf", "doc", "docx", "odt", "htm", "html", "png", "jpg", "jpeg", "gif", "svg", "xsd", "xsl",
@@ -27,6 +25,8 @@ const NOTE_NAMES: &[&str] = &[
     "sha256sums",
     "_success",
 ];
+/// The side files that a shapefile is read with.
+pub(crate) const SHAPEFILE_PARTS: [&str; 4] = ["dbf", "shx", "prj", "cpg"];
 const SHAPEFILE_SIDES: &[&str] = &[
     "shp.xml",
     "shp.iso.xml",
@@ -59,12 +59,15 @@ pub fn shapefile_of(name: &str) -> Option<String> {
     SHAPEFILE_SIDES.iter().find_map(|side| Some(format!("{}.shp", name.strip_suffix(side)?.strip_suffix('.')?)))
 }
 
-/// The places of the entries that are data, and the names of the others.
-pub(super) fn sort_out(entries: &[Entry]) -> (Vec<usize>, Vec<&str>) {
-    let names: HashSet<_> = entries.iter().map(|entry| entry.name.to_lowercase()).collect();
+/// The places of the entries that are data, and the names of those that nothing will read.
+pub(super) fn sort_out(archive: &Archive) -> (Vec<usize>, Vec<&str>) {
     let (mut data, mut skipped) = (Vec::new(), Vec::new());
-    for (index, Entry { name, length, .. }) in entries.iter().enumerate() {
-        let is_side_file = shapefile_of(name).is_some_and(|shapefile| names.contains(&shapefile));
+    for (index, Entry { name, length, .. }) in archive.entries.iter().enumerate() {
+        let is_side_file = shapefile_of(name).is_some_and(|shapefile| archive.entry(&shapefile).is_some());
+        if is_side_file && name.rsplit('.').next().is_some_and(|side| SHAPEFILE_PARTS.contains(&&*side.to_lowercase()))
+        {
+            continue;
+        }
         if is_side_file || *length == 0 || is_clutter(&name.to_lowercase()) {
             skipped.push(name.as_str());
         } else {

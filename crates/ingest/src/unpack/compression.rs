@@ -90,7 +90,7 @@ impl Read for Explained {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let name = self.name;
         self.decoder.read(buffer).map_err(|cause| match cause.kind() {
-            _ if cause.raw_os_error().is_some() || cause.get_ref().is_some_and(|inner| inner.is::<Stopped>()) => cause,
+            _ if cause.raw_os_error().is_some() || Stopped::caused(&cause) => cause,
             io::ErrorKind::UnexpectedEof => damaged(format_args!("the {name} data is cut off: copy or fetch it again")),
             _ if cause.to_string().contains("memory") => {
                 damaged(format_args!("the limit on a {name} window is {} MiB", limits::COMPRESSION_WINDOW_BYTES >> 20))

@@ -1,20 +1,27 @@
 //! An input's plain bytes, however it is packed. Content decides, never the name.
 //!
 //! `compression` undoes gzip and its like, `archive` lists a zip's entries, and `clutter` says which are not data.
+//! `workbook` gives an Excel sheet as CSV. A member's `home` is what a converter may know of where it lies.
 
 mod archive;
 mod clutter;
 mod compression;
+mod home;
+mod workbook;
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::sync::Arc;
 
+use geoingest_convert::ReadOptions;
 use geoingest_core::limits;
 
 use self::archive::Archive;
+pub(crate) use self::clutter::SHAPEFILE_PARTS;
 pub use self::clutter::shapefile_of;
 use self::compression::Packing;
+pub(crate) use self::home::side_file;
+use self::home::{Home, Place};
 use crate::input::{Bytes, HashedFile};
 use crate::{Input, Observer};
 
@@ -29,6 +36,7 @@ pub struct Member {
     pub bytes: Box<dyn Read + Send>,
     /// A file that holds just these bytes.
     file: Option<Arc<File>>,
+    home: Home,
 }
 
 /// There is at least one, or an error.
@@ -43,13 +51,26 @@ impl Input {
     pub(crate) fn hashed_members(&self, observer: &Arc<dyn Observer>) -> io::Result<(Members, Option<HashedFile>)> {
         let (bytes, hashed) = self.open(observer)?;
         let file = hashed.as_ref().map(HashedFile::file);
-        let whole = Member { name: self.name.clone(), entry: None, length: self.length(), bytes, file };
-        Ok((whole.unpacked(observer, 0)?, hashed))
+        let place = self.path().map_or(Place::Nowhere, |path| Place::File(path.into()));
+        let home = Home { place, layer: self.layer.clone(), observer: Arc::clone(observer) };
+        let whole = Member { name: self.name.clone(), entry: None, length: self.length(), bytes, file, home };
+        Ok((whole.unpacked(0)?, hashed))
     }
 }
 
 impl Member {
-    fn unpacked(mut self, observer: &Arc<dyn Observer>, depth: usize) -> io::Result<Members> {
+    pub(crate) fn for_converter(self, options: ReadOptions) -> geoingest_convert::Input {
+        let surroundings = Arc::new(self.home);
+        geoingest_convert::Input { bytes: self.bytes, options: options.for_length(self.length), surroundings }
+    }
+
+    /// The same member, with bytes that no file holds.
+    fn decoded(self, decode: impl FnOnce(Bytes) -> io::Result<Bytes>) -> io::Result<Self> {
+        let home = Home { place: Place::Nowhere, ..self.home };
+        Ok(Self { bytes: decode(self.bytes)?, length: None, file: None, home, ..self })
+    }
+
+    fn unpacked(mut self, depth: usize) -> io::Result<Members> {
         let packing;
         (packing, self.bytes) = Packing::of(self.bytes)?;
         match packing {
@@ -58,33 +79,40 @@ impl Member {
                 Err(damaged(format_args!("the limit on layers of compression is {depth}")))
             }
             Some(Packing::Tar) => Err(damaged("tar archives are not supported: unpack it, or pack it as a zip")),
-            Some(Packing::Stream(compression)) => {
-                Self { bytes: compression.decoder(self.bytes)?, length: None, file: None, ..self }
-                    .unpacked(observer, depth + 1)
+            Some(Packing::Stream(compression)) => self.decoded(|bytes| compression.decoder(bytes))?.unpacked(depth + 1),
+            Some(Packing::Zip) => {
+                let archive = match self.file.take() {
+                    Some(file) => Archive::open(file, Arc::clone(&self.home.observer))?,
+                    None => Archive::open(spooled(&mut self.bytes)?, Arc::new(()))?,
+                };
+                if archive.entry(workbook::MARK).is_some() {
+                    let sheet = workbook::sheet(archive.whole()?, self.home.layer.as_deref())?;
+                    return Ok(Box::new(std::iter::once(self.decoded(|_| Ok(Box::new(sheet))))));
+                }
+                self.entries(Arc::new(archive), depth)
             }
-            Some(Packing::Zip) => self.entries(observer, depth),
         }
     }
 
-    fn entries(self, observer: &Arc<dyn Observer>, depth: usize) -> io::Result<Members> {
-        let archive = match self.file {
-            Some(file) => Archive::open(file, Arc::clone(observer))?,
-            None => Archive::open(spooled(self.bytes)?, Arc::new(()))?,
-        };
-        let (data, skipped) = clutter::sort_out(&archive.entries);
+    fn entries(self, archive: Arc<Archive>, depth: usize) -> io::Result<Members> {
+        if archive.entry("[Content_Types].xml").or(archive.entry("mimetype")).is_some() {
+            return Err(damaged("this kind of document cannot be read: save it as .xlsx or CSV"));
+        }
+        let (data, skipped) = clutter::sort_out(&archive);
         if data.is_empty() {
             return Err(damaged(format_args!("the archive holds no data{}", clutter::listed(", only ", &skipped))));
         }
+        let Self { name: outer, home, .. } = self;
         if !skipped.is_empty() {
-            observer.remark(format!("Skipped in {}{}", self.name, clutter::listed(", as not data: ", &skipped)));
+            home.observer.remark(format!("Skipped in {outer}{}", clutter::listed(", as not data: ", &skipped)));
         }
-        let (observer, outer) = (Arc::clone(observer), self.name);
         Ok(Box::new(data.into_iter().flat_map(move |index| {
             let entry = &archive.entries[index];
             let members = archive.read(entry).and_then(|bytes| {
                 let name = format!("{outer}/{}", entry.name);
-                Self { name, entry: Some(entry.name.clone()), length: Some(entry.length), bytes, file: None }
-                    .unpacked(&observer, depth + 1)
+                let home = Home { place: Place::Entry(Arc::clone(&archive), index), ..home.clone() };
+                Self { name, entry: Some(entry.name.clone()), length: Some(entry.length), bytes, file: None, home }
+                    .unpacked(depth + 1)
             });
             members.unwrap_or_else(|cause| {
                 Box::new(std::iter::once(Err(io::Error::new(cause.kind(), format!("{}: {cause}", entry.name)))))
@@ -94,9 +122,9 @@ impl Member {
 }
 
 /// A zip's list of entries is at its end.
-fn spooled(mut bytes: Bytes) -> io::Result<Arc<File>> {
+fn spooled(bytes: &mut Bytes) -> io::Result<Arc<File>> {
     let mut file = tempfile::tempfile()?;
-    io::copy(&mut bytes, &mut file)?;
+    io::copy(bytes, &mut file)?;
     Ok(Arc::new(file))
 }
 

@@ -12,7 +12,6 @@ use geoingest_core::{
 };
 use rusqlite::types::ValueRef;
 
-use crate::blob;
 use crate::fault::Fault;
 use crate::layer::{Extra, Layer};
 use crate::names::identifier;
@@ -192,7 +191,11 @@ fn decode<'a>(
         (Value::Long(_), Scalar(ScalarType::Date)) => Err(misfit(value)),
         (_, Scalar(kind)) => coerce_scalar(value, kind, scratch),
         (Value::Bytes(bytes), AttributeType::Geometry(kind)) => {
-            let shape = if is_main_geometry { blob::read(bytes, scratch) } else { Geometry::from_wkb(bytes, scratch) }?;
+            let shape = if is_main_geometry {
+                geoingest_core::geopackage::geometry(bytes, scratch)
+            } else {
+                Geometry::from_wkb(bytes, scratch)
+            }?;
             shape.as_kind(kind, scratch).map(Value::Geometry).ok_or_else(|| misfit(Value::Geometry(shape)))
         }
         (Value::String(text), AttributeType::List(_) | AttributeType::Map(..)) => {

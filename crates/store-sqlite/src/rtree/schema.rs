@@ -4,10 +4,10 @@ use geoingest_core::{Bounds, Scratch};
 use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::{Connection, Error};
 
+use crate::catalog;
 use crate::fault::Fault;
 use crate::layer::Layer;
 use crate::names::identifier;
-use crate::{blob, catalog};
 
 /// The virtual table, and then the three in which SQLite keeps it.
 pub(crate) fn tables(table: &str, column: &str) -> [String; 4] {
@@ -96,7 +96,7 @@ pub(crate) fn define_functions(connection: &Connection) -> Result<(), Fault> {
 
 fn with_bounds<T>(call: &Context<'_>, answer: impl Fn(Option<Bounds>) -> Option<T>) -> Result<Option<T>, Error> {
     let Some(blob) = call.get_raw(0).as_blob_or_null()? else { return Ok(None) };
-    match blob::read(blob, &Scratch::default()) {
+    match geoingest_core::geopackage::geometry(blob, &Scratch::default()) {
         Ok(geometry) => Ok(answer(geometry.bounds())),
         Err(error) => Err(Error::UserFunctionError(error.into())),
     }

@@ -11,6 +11,7 @@ mod ids;
 mod json;
 mod math;
 mod records;
+mod shapefile;
 mod strings;
 mod xml;
 
@@ -33,6 +34,7 @@ pub const FAMILIES: &[Family] = &[
     json::FAMILY,
     xml::FAMILY,
     records::FAMILY,
+    shapefile::FAMILY,
     context::FAMILY,
     cql_geometry::FAMILY,
     cql_scalars::FAMILY,

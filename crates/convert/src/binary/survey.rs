@@ -1,0 +1,120 @@
+//! Inference for the formats that have a schema. Their records are read only where the schema leaves a doubt.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use geoingest_core::outline::{Holds, Leaf, Outline, Part};
+use geoingest_core::text::java_text;
+use geoingest_core::{AttributeType, GeometryType, Place, ReadError, RowError, Scratch, Value};
+
+use super::plan::member_at;
+use super::{Entry, Opened, Sink};
+use crate::infer::{Column, Findings, Job, Judge, Request, Role, Source, Spelling, Survey, quote, unless_wgs84};
+
+/// Stands for `$0` in a leaf's path.
+pub(super) const FIRST_SLOT: &str = "\0";
+
+/// `keys` are the converter's own.
+pub(super) fn survey(mut description: String, mut keys: Vec<String>, opened: Opened, request: &Arc<Request>) -> Survey {
+    let Opened { outline, tasks } = opened;
+    if let Some(leaf) = outline.leaves.iter().find(|leaf| leaf.part == Part::UserData) {
+        keys.push(format!("user-data-column = {}", quote(&leaf.path[0])));
+    }
+    // Inputs share a converter only if these lines agree.
+    for Leaf { path, crs, .. } in &outline.leaves {
+        let Some(crs) = crs.as_deref().and_then(unless_wgs84) else { continue };
+        keys.push(format!("# The CRS of {} is {}.", quote(&path[0]), quote(&crs)));
+        description = format!("{description}, in {}", crs.split(',').next().unwrap_or_default());
+    }
+    let field = Box::new(|Source { path, is_optional, .. }: &Source<'_>| {
+        if *path == [FIRST_SLOT] {
+            return r#"transform = "$0""#.into();
+        }
+        let members: Vec<_> = path[1..].iter().map(|name| quote(name)).collect();
+        let members = (!members.is_empty()).then(|| format!(", members = [{}]", members.join(", ")));
+        let optional = if *is_optional { ", optional = true" } else { "" };
+        format!("column = {}{}{optional}", quote(path[0]), members.unwrap_or_default())
+    });
+    let spelling = Spelling { description, keys, field };
+    if let Some(records) = outline.records.filter(|_| leaves_no_doubt(&outline) && request.to_string().is_empty()) {
+        let mut findings = Findings { records, ..declared(&outline) };
+        for leaf in &outline.leaves {
+            column_of(&mut findings, leaf).vouch_for(records);
+        }
+        return Survey { spelling, jobs: Box::new(std::iter::once(Ok(Box::new(|| Ok(findings)) as Job))) };
+    }
+    let shared = Arc::new((outline, Arc::clone(request)));
+    let jobs = tasks.map(move |task| {
+        let (task, shared) = (task?, Arc::clone(&shared));
+        Ok(Box::new(move || {
+            let (outline, request) = &*shared;
+            let mut surveyor =
+                Surveyor { outline, findings: declared(outline), judge: Judge::new(request), wanted: None };
+            task(&mut surveyor).map(|_| surveyor.findings)
+        }) as Job)
+    });
+    Survey { spelling, jobs: Box::new(jobs) }
+}
+
+fn leaves_no_doubt(outline: &Outline) -> bool {
+    let is_known_geometry = |leaf: &Leaf| leaf.part == Part::DefaultGeometry && leaf.crs.is_some();
+    let is_exact = |leaf: &Leaf| matches!(leaf.holds, Holds::Type(kind) if kind != AttributeType::Geometry(GeometryType::Geometry));
+    outline.feature_type.is_some()
+        || (outline.leaves.iter().any(is_known_geometry) && outline.leaves.iter().all(is_exact))
+}
+
+fn column_of<'f>(findings: &'f mut Findings, leaf: &Leaf) -> &'f mut Column {
+    leaf.path.iter().fold(&mut findings.columns, |column, key| column.child(key))
+}
+
+fn declared(outline: &Outline) -> Findings {
+    let mut findings = Findings { carried: outline.feature_type.clone(), ..Findings::default() };
+    for leaf in &outline.leaves {
+        let column = column_of(&mut findings, leaf);
+        (column.name, column.crs) = (leaf.name.clone(), leaf.crs.clone());
+        column.role = match leaf.part {
+            Part::Attribute => Role::Data,
+            Part::DefaultGeometry => Role::Geometry,
+            Part::Id => Role::Id,
+            Part::Label => Role::Label,
+            Part::UserData => Role::Ignored,
+        };
+        if let Holds::Type(kind) = leaf.holds {
+            column.declare(kind);
+        }
+    }
+    findings
+}
+
+struct Surveyor<'o> {
+    outline: &'o Outline,
+    findings: Findings,
+    judge: Judge,
+    /// The leaves whose values matter, each with the place of its column in a record.
+    wanted: Option<Vec<(&'o Leaf, usize)>>,
+}
+
+impl Sink for Surveyor<'_> {
+    fn expect(&mut self, _: usize) {}
+
+    fn take(&mut self, _: Place, entry: Result<Entry<'_>, RowError>, scratch: &Scratch) -> Result<(), ReadError> {
+        let Self { outline, findings, judge, wanted } = self;
+        findings.records += 1;
+        let Ok(Entry { columns: columns @ [_, ..], .. }) = entry else { return Ok(()) };
+        let wanted = wanted.get_or_insert_with(|| {
+            let places: HashMap<_, _> = columns.iter().map(|(name, _)| *name).zip(0..).collect();
+            outline.leaves.iter().filter_map(|leaf| Some((leaf, *places.get(&*leaf.path[0])?))).collect()
+        });
+        judge.scratch.reset();
+        for (leaf, place) in wanted {
+            let column = column_of(findings, leaf);
+            match member_at(columns[*place].1, &leaf.path[1..]) {
+                Value::Null => {}
+                number if leaf.holds == Holds::Numerals => column.text(java_text(number, scratch), judge),
+                value if column.wants_values() || judge.counts_all_numbers => column.value(value, judge),
+                _ => column.vouch_for(1),
+            }
+        }
+        Ok(())
+    }
+}
