@@ -93,10 +93,12 @@ fn a_patch_sets_only_its_own_columns() {
         let sandbox = loaded(store);
         let patch = format!("put -c {store} -f buoys --mode patch --report -");
         sandbox.write("depths.csv", "buoy,depth\nb1,50\nlost,60\n");
+        sandbox.run(&format!("put -c {store} --mode patch depths.csv --key depth")).exits(1).says("--feature-name");
         sandbox.run(&format!("{patch} depths.csv --id-column buoy")).exits(3).counts(1, 1).says("nothing to patch");
         sandbox.write("moves.csv", "depth,geom\n50,POINT (9 8)\n");
         sandbox.run(&format!("{patch} moves.csv --key depth")).exits(0);
-        let converter = r#"{ type = delimited-text, format = CSV, id-field = "$1", fields = [{ name = depth, transform = "$2" }] }"#;
+        let converter = r#"{ type = delimited-text, format = CSV, id-field = "$1",
+            fields = [{ name = depth, transform = "$2" }] }"#;
         sandbox.pipe(&format!("{patch} -C '{converter}'"), "b1,51\n").exits(0);
 
         let [feature] = &sandbox.features(&format!("export -c {store} -q 'BBOX(geom, 8, 7, 10, 9)'"))[..] else {

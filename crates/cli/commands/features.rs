@@ -70,5 +70,5 @@ impl Destroying {
 
 pub fn count(store: &dyn DataStore, type_name: &str, filter: &str) -> Result<u64> {
     let query = Query { filter: Some(filter.into()), attributes: Some(Vec::new()), ..Query::default() };
-    Ok(store.query(type_name, &query)?.parts.map(|part| Ok(part?()?.len() as u64)).sum::<Result<_>>()?)
+    store.query(type_name, &query)?.parts.map(|part| Ok(part?()?.len() as u64)).sum()
 }

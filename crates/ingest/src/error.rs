@@ -60,6 +60,8 @@ pub enum IngestError {
          take the ids from the data, with --id-column or the converter's id-field"
     )]
     UnstableIds,
+    #[error("there is no stored type named {0:?} to patch: name one with --feature-name")]
+    NothingToPatch(String),
     #[error(
         "a patch would erase {0:?} where an input lacks that column: patch with files that have the same columns, and \
          with no field that is optional"
@@ -109,10 +111,10 @@ fn indented(differences: &[Difference]) -> String {
 
 fn remedy(differences: &[Difference]) -> &'static str {
     if differences.iter().all(can_update) {
-        "--schema-compatibility update extends the stored type; --schema-compatibility existing keeps it, and leaves out \
-         other columns; --feature-name loads it as another type"
+        "--schema-compatibility update extends the stored type; --schema-compatibility existing keeps it, and leaves \
+         out other columns; --feature-name loads it as another type"
     } else {
-        "Updating the stored type could lose values. --schema-compatibility existing keeps it, and rejects the rows that \
-         do not fit; --feature-name loads it as another type"
+        "Updating the stored type could lose values. --schema-compatibility existing keeps it, and rejects the rows \
+         that do not fit; --feature-name loads it as another type"
     }
 }

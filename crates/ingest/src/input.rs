@@ -111,9 +111,14 @@ impl Input {
                 file.rewind()?;
                 (Box::new(file), None)
             }
-            Source::Stream(stream) => {
-                (lock(stream).take().ok_or_else(|| io::Error::other("it cannot be read again"))?, None)
-            }
+            Source::Stream(stream) => (
+                lock(stream).take().ok_or_else(|| {
+                    io::Error::other(
+                        "another writer changed the store first, and a stream cannot be read again: send it again",
+                    )
+                })?,
+                None,
+            ),
         };
         Ok((Box::new(Observed { bytes, observer: Arc::clone(observer) }), file))
     }

@@ -24,7 +24,7 @@ pub struct WriteOptions {
     /// How a modify or a patch finds its features.
     pub merge: MergeOptions,
     pub compatibility: Compatibility,
-    /// In ECQL, the features that [`put`](crate::put) deletes in one commit with all its inputs. These have to match it.
+    /// In ECQL, the features that [`put`](crate::put) deletes in one commit with all its inputs.
     pub replace_where: Option<String>,
     /// Load whatever the receipts say.
     pub force: bool,

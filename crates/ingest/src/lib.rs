@@ -6,7 +6,7 @@
 //!
 //! [`put`] gives a large input a `transaction` of its own, which checks the stored type and the `receipts`. Small files
 //! and endless pipes share commits through the [`WriterCache`]. [`convert`] and [`export`] write to an [`Output`].
-//! An input's `intake` settles its [`Compatibility`] and its write mode. An [`Editor`] changes a store without an input.
+//! An input's `intake` settles its [`Compatibility`] and its write mode. An [`Editor`] changes a store with no input.
 
 mod account;
 mod cache;

@@ -31,8 +31,8 @@ pub(crate) struct Transaction {
 
 impl Transaction {
     pub fn begin(store: &dyn DataStore, feature_type: &Arc<FeatureType>, job: &Job) -> Result<Self, IngestError> {
-        if job.write.mode == Some(WriteMode::Patch) {
-            store.stored_type(feature_type.name())?;
+        if job.write.mode == Some(WriteMode::Patch) && store.feature_type(feature_type.name())?.is_none() {
+            return Err(IngestError::NothingToPatch(feature_type.name().into()));
         }
         let writer = store.writer(feature_type, &|| job.observer.waiting_for(store.location()))?;
         Ok(Self { writer, intake: None, receipts: Vec::new(), receipts_by_name: HashMap::new(), jobs: Vec::new() })

@@ -29,7 +29,7 @@ fn row_key(file: usize, row: usize) -> RowKey {
     RowKey((file as i64) << ROW_BITS | row as i64)
 }
 
-#[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "both were a usize")]
+#[expect(clippy::cast_sign_loss, reason = "both were a usize")]
 fn place_of(RowKey(key): RowKey) -> (usize, usize) {
     ((key >> ROW_BITS) as usize, (key & ((1 << ROW_BITS) - 1)) as usize)
 }
@@ -81,7 +81,7 @@ pub(crate) struct Edits {
     pub replaced: HashSet<String>,
     index: KeyIndex,
     /// The file that was last fetched from, with the attributes that were asked for.
-    open: Option<((usize, Vec<usize>), Vec<Numbered>)>,
+    open: Option<(usize, Vec<usize>, Vec<Numbered>)>,
     /// By their first row and their attributes.
     kept: HashMap<(RowKey, Vec<usize>), FeatureBatch>,
     kept_bytes: usize,
@@ -169,10 +169,9 @@ impl Edits {
     /// The rows that are in the same part as the first.
     pub fn fetch(&mut self, layout: &Arc<Layout>, rows: &[RowKey], attributes: &[usize]) -> Result<FeatureBatch> {
         let (file, first) = place_of(rows[0]);
-        let wanted = (file, attributes.to_vec());
         let parts = match &mut self.open {
-            Some((open, parts)) if *open == wanted => parts,
-            open => &open.insert((wanted, self.sources[file].parts(layout, attributes)?)).1,
+            Some((open, read, parts)) if *open == file && read == attributes => parts,
+            open => &open.insert((file, attributes.to_vec(), self.sources[file].parts(layout, attributes)?)).2,
         };
         let Some((span, part)) = parts.get(parts.partition_point(|(span, _)| span.end <= first)) else {
             return fail("a data file has changed while it was being read");

@@ -118,8 +118,8 @@ pub trait FeatureWriter: FeatureSink + Send {
     /// Makes the features, the type and these receipts durable, all together or not at all.
     ///
     /// A store that takes many writers at once fails with [`StoreError::Overtaken`] if another has meanwhile committed
-    /// a receipt with the same file name as one of these, or created or altered the type. So it does if both have changed
-    /// features that they looked up, or rewritten the same files. Another's appends count as coming after this commit.
+    /// a receipt with the same file name as one of these, or created or altered the type. So it does if both have
+    /// changed features that they looked up, or rewritten the same files. Another's appends count as coming afterwards.
     fn commit(self: Box<Self>, receipts: &[Receipt]) -> Result<(), StoreError>;
 }
 

@@ -41,10 +41,10 @@ fn the_index_the_extent_and_the_count_follow_every_change() {
             let found = found.split('|').map(|cell| cell.parse::<f64>().unwrap());
             assert!(found.zip([f64::from(*key), *x, *x, *y, *y]).all(|(found, exact)| (found - exact).abs() < 1e-4));
         }
-        let side = |pick: fn(f64, f64) -> f64, axis: fn(&(f64, f64)) -> f64| {
+        let edge = |pick: fn(f64, f64) -> f64, axis: fn(&(f64, f64)) -> f64| {
             placed.iter().map(|(_, place)| axis(place)).reduce(pick).map_or("null".into(), |side| side.to_string())
         };
-        let extent = [f64::min, f64::max].map(|pick| format!("{}|{}", side(pick, |at| at.0), side(pick, |at| at.1)));
+        let extent = [f64::min, f64::max].map(|pick| format!("{}|{}", edge(pick, |at| at.0), edge(pick, |at| at.1)));
         assert_eq!(site.select("SELECT min_x, min_y, max_x, max_y FROM gpkg_contents"), [extent.join("|")]);
         assert_eq!(site.select("SELECT feature_count FROM gpkg_ogr_contents"), [expected.len().to_string()]);
         site.store.remove_type("points").unwrap();

@@ -106,7 +106,7 @@ impl Merger {
         Ok(Self { feature_type: Arc::clone(feature_type), key, date, patched: None })
     }
 
-    /// Sets only the given attributes, and the label and user data that a record has. One that matches nothing is refused.
+    /// Sets only the given attributes, and any label and user data. A record that matches nothing is refused.
     pub fn patching(
         feature_type: &Arc<FeatureType>,
         options: &MergeOptions,

@@ -122,31 +122,31 @@ impl<'a> Model<'a> {
         let merger = merger(&self.feature_type, &options, &is_given).unwrap();
         let outcome = merger.apply(writer, &self.batch(&records)).unwrap();
 
-        let (mut inserted, mut updated, mut outdated, mut refused) = (0, 0, 0, Vec::new());
+        let (mut inserted, mut updated, mut late, mut refused) = (0, 0, 0, Vec::new());
         for (row, record) in records.into_iter().enumerate() {
-            let is_match =
+            let has_its_key =
                 |own: &Feature<'_>| if by_key { own.values[KEY] == record.values[KEY] } else { own.id == record.id };
-            let stored: Vec<_> = self.features.iter().filter(|own| is_match(own)).map(Feature::date).collect();
+            let stored: Vec<_> = self.features.iter().filter(|own| has_its_key(own)).map(Feature::date).collect();
             if (by_key && (record.values[KEY].is_null() || stored.len() > 1))
                 || (is_patch && stored.is_empty())
                 || (newer_only && record.date().is_none())
             {
                 refused.push(row);
             } else if newer_only && stored.iter().any(|date| *date > record.date()) {
-                outdated += 1;
+                late += 1;
             } else if is_patch {
                 updated += 1;
-                for own in self.features.iter_mut().filter(|own| is_match(own)) {
+                for own in self.features.iter_mut().filter(|own| has_its_key(own)) {
                     own.label = record.label.or(own.label);
                     (0..given.len()).filter(|&at| given[at]).for_each(|at| own.values[at] = record.values[at]);
                 }
             } else {
                 *(if stored.is_empty() { &mut inserted } else { &mut updated }) += 1;
-                self.features.retain(|own| !is_match(own));
+                self.features.retain(|own| !has_its_key(own));
                 self.features.push(record);
             }
         }
-        assert_eq!((outcome.inserted, outcome.updated, outcome.outdated), (inserted, updated, outdated));
+        assert_eq!((outcome.inserted, outcome.updated, outcome.outdated), (inserted, updated, late));
         assert_eq!(outcome.refusals.iter().map(|refusal| refusal.row).collect::<Vec<_>>(), refused);
     }
 
