@@ -376,6 +376,7 @@ pub enum SchemaCompatibility {
 }
 
 #[derive(Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Writing {
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
@@ -403,10 +404,12 @@ pub struct Writing {
     /// Write numbered files of about this size, such as 10MB
     #[arg(long, value_name = "SIZE", value_parser = size, requires = "output")]
     pub chunk_size: Option<u64>,
-    /// The attributes of a BIN record, such as 'BIN_TRACK=mmsi;BIN_LABEL=name'. Also BIN_GEOM and BIN_DTG
-    #[arg(long, value_name = "HINTS", value_parser = hint, value_delimiter = ';')]
+    #[arg(long, value_name = "HINTS", value_parser = hint, value_delimiter = ';', help = HINTS_HELP)]
     pub hints: Vec<(String, String)>,
 }
+
+const HINTS_HELP: &str =
+    "The attributes of a BIN record, such as 'BIN_TRACK=mmsi;BIN_LABEL=name'. Also BIN_GEOM and BIN_DTG";
 
 fn hint(text: &str) -> Result<(String, String), String> {
     let (name, attribute) = variable(text)?;

@@ -127,7 +127,7 @@ impl BatchEncoder for Encoder {
             rows_in_a_piece = usize::try_from(share / PIECES_IN_A_CHUNK).unwrap_or(usize::MAX).max(1);
         }
         let (mut pieces, mut refusals, mut dropped_measures) = (Vec::new(), Vec::new(), 0);
-        for rows in Vec::from_iter(0..batch.len()).chunks(rows_in_a_piece) {
+        for rows in (0..batch.len()).collect::<Vec<_>>().chunks(rows_in_a_piece) {
             let encoded = self.of_format.encode(&batch.clone().select(rows))?;
             let (first_row, features) = (rows[0], (rows.len() - encoded.refusals.len()) as u64);
             pieces.extend((features > 0).then_some(Piece { first_row, features, payload: encoded.payload }));

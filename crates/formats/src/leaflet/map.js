@@ -7,7 +7,7 @@ const blocks = (selector) => Array.from(document.querySelectorAll(selector), (bl
 const [type] = blocks("script.type");
 // Each is [geometry, id, ...values].
 const features = blocks("script.features").flat();
-const map = L.map("map", { preferCanvas: true, minZoom: 1, maxZoom: 20 });
+const map = L.map("map", { preferCanvas: true, worldCopyJump: true, minZoom: 1, maxZoom: 20 });
 
 function element(parent, tag, text, className) {
   const child = L.DomUtil.create(tag, className, parent);
@@ -54,7 +54,7 @@ function showPopup(place, found) {
   [back.onclick, forward.onclick] = [() => turn(-1), () => turn(1)];
   pager.hidden = found.length === 1;
   turn(0);
-  map.openPopup(content, place, { minWidth: 220, maxWidth: 420, maxHeight: 380 });
+  map.openPopup(content, place, { minWidth: 300, maxWidth: 420, maxHeight: 380, autoPanPadding: [56, 12] });
 }
 
 // A layer for each point would be too slow, so points are kept as pixels at zoom 0 and painted onto tiles.
