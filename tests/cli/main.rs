@@ -15,6 +15,7 @@ mod manual;
 mod queries;
 mod receipts;
 mod rejects;
+mod round_trips;
 mod sandbox;
 mod schemas;
 mod streaming;

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use geoingest_core::json::{self, JsonString};
 use geoingest_core::text::without_formula_guard;
-use geoingest_core::{AttributeType, FeatureType, RowError, ScalarType, Scratch, Value};
+use geoingest_core::{AttributeType, FeatureType, RowError, ScalarType, Scratch, Value, date};
 
 use super::dialect::Dialect;
 use super::split::{Cell, Splitter};
 use super::{cell, check_quotes};
 use crate::names::UniqueNames;
 use crate::text::SectionText;
-use crate::tolerant::{Conventions, DateOrder, DecimalMark};
+use crate::tolerant::{Conventions, DateOrder, DecimalMark, collection};
 
 pub(super) struct Table {
     pub dialect: Dialect,
@@ -187,22 +187,38 @@ impl Table {
             (Some(cell), None) if !cell.span.is_empty() => cell::value(cell, text, &self.dialect, scratch),
             (Some(cell), Some(exported)) => {
                 let kind = place.checked_sub(1).map(|index| exported.attributes()[index].kind);
-                as_exported(cell::value(cell, text, &self.dialect, scratch), cell.quoted, kind)
+                as_exported(cell::value(cell, text, &self.dialect, scratch), cell.quoted, kind, scratch)
             }
             _ => Value::Null,
         }
     }
 }
 
-/// An export tells empty text from null and keeps NaN, and it guards text that a spreadsheet would run.
-fn as_exported(cell: Value<'_>, is_quoted: bool, kind: Option<AttributeType>) -> Value<'_> {
-    match (cell, kind) {
-        (Value::String(""), _) if !is_quoted => Value::Null,
-        (Value::String("NaN"), Some(AttributeType::Scalar(ScalarType::Double))) => Value::Double(f64::NAN),
-        (Value::String("NaN"), Some(AttributeType::Scalar(ScalarType::Float))) => Value::Float(f32::NAN),
-        (Value::String(text), _) => Value::String(without_formula_guard(text)),
-        _ => cell,
-    }
+/// An export tells empty text from null, and guards text that a spreadsheet would run. Its NaN is no gap, its base64
+/// may spell `null`, and its digits in a date are milliseconds, so those cells are read here and not tolerantly.
+fn as_exported<'a>(cell: Value<'a>, is_quoted: bool, kind: Option<AttributeType>, scratch: &'a Scratch) -> Value<'a> {
+    let text = match cell {
+        Value::String("") if !is_quoted => return Value::Null,
+        Value::String(text) => without_formula_guard(text),
+        _ => return cell,
+    };
+    let exactly = |value, kind| match value {
+        Value::String(text) | Value::Json(text) => json::read_text(text, kind, scratch),
+        _ => Ok(value),
+    };
+    let cell = Value::String(text);
+    let exact = match (text, kind) {
+        ("NaN", Some(AttributeType::Scalar(kind @ (ScalarType::Float | ScalarType::Double))))
+        | (_, Some(AttributeType::Scalar(kind @ ScalarType::Bytes))) => exactly(cell, kind).ok(),
+        (_, Some(AttributeType::Scalar(ScalarType::Date))) => {
+            text.parse().ok().filter(|millis| date::iso_bytes(*millis).is_none()).map(Value::Date)
+        }
+        (_, Some(kind @ (AttributeType::List(_) | AttributeType::Map(..)))) if !text.is_empty() => {
+            collection::read(cell, kind, exactly, scratch).ok()
+        }
+        _ => None,
+    };
+    exact.unwrap_or(cell)
 }
 
 fn exported_type(cells: &[&str]) -> Option<FeatureType> {

@@ -6,7 +6,7 @@ use geoingest_core::{AttributeType, ScalarType, Scratch, Value, ValueError, json
 use super::{of_element, trimmed};
 
 /// `item` reads each key and value. What is no collection is returned as it is.
-pub(super) fn read<'a>(
+pub(crate) fn read<'a>(
     value: Value<'a>,
     kind: AttributeType,
     item: impl Fn(Value<'a>, ScalarType) -> Result<Value<'a>, ValueError>,

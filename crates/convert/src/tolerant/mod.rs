@@ -1,7 +1,7 @@
 //! Reading values as people write them. Inference judges cells with the same `number`, `date` and `shape` readers that
 //! a field's [`CellReader`] then converts them with.
 
-mod collection;
+pub(crate) mod collection;
 mod conventions;
 pub(crate) mod coordinate;
 pub(crate) mod date;

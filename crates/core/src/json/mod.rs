@@ -4,4 +4,4 @@ mod scan;
 mod typed;
 
 pub use scan::{JsonError, JsonErrorKind, JsonString, Scanner, check, items, members, write_compact};
-pub use typed::{read_value, write_double, write_string, write_value};
+pub use typed::{read_text, read_value, write_double, write_string, write_value};

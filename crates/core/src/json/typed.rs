@@ -115,7 +115,8 @@ pub fn read_value<'a>(element: &'a str, kind: AttributeType, scratch: &'a Scratc
     }
 }
 
-fn read_text<'a>(text: &'a str, kind: ScalarType, scratch: &'a Scratch) -> Result<Value<'a>, ValueError> {
+/// The same for a scalar's text, without any quotes.
+pub fn read_text<'a>(text: &'a str, kind: ScalarType, scratch: &'a Scratch) -> Result<Value<'a>, ValueError> {
     match kind {
         ScalarType::Bytes => match BASE64_STANDARD.decode(text) {
             Ok(bytes) => Ok(Value::Bytes(scratch.arena.alloc_slice_copy(&bytes))),
