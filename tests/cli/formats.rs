@@ -60,7 +60,7 @@ fn gzip_is_asked_for_by_option_or_by_name() {
 fn chunks_are_whole_files_of_about_the_size() {
     let sandbox = with_points(10_000);
     let all = sandbox.ids("export");
-    for extension in ["csv", "avro", "geojson", "csv.gz"] {
+    for extension in ["csv", "avro", "geojson", "csv.gz", "arrow"] {
         fs::create_dir(sandbox.path(extension)).unwrap();
         let export = format!("export -o {extension}/x.{extension} --chunk-size 40KB");
         sandbox.run(&export).exits(0).says(&format!("x_000.{extension} to"));
@@ -78,6 +78,20 @@ fn chunks_are_whole_files_of_about_the_size() {
     assert!(sandbox.path("x_001.dbf").exists());
     sandbox.run("export -o x.html --chunk-size 1KB").exits(1).says("raise --chunk-size");
     sandbox.run("export -o - --chunk-size 1KB").exits(1).says("--output");
+}
+
+#[test]
+fn no_features_make_a_valid_file_unless_it_is_suppressed() {
+    let sandbox = with_points(3);
+    for format in ["arrow", "avro", "csv", "fgb", "geojson", "gml", "gpkg", "html", "shp"] {
+        let before = sandbox.names(".");
+        sandbox.run(&format!("export -q EXCLUDE -o x.{format} --suppress-empty")).exits(0).says("no output was made");
+        assert_eq!(sandbox.names("."), before);
+        sandbox.run(&format!("export -q EXCLUDE -o x.{format}")).exits(0);
+        sandbox.run(&format!("export -o y.{format} --suppress-empty")).exits(0);
+        assert!(sandbox.path(&format!("y.{format}")).exists() && !bytes(&sandbox, &format!("x.{format}")).is_empty());
+    }
+    assert_eq!(sandbox.run("export -q EXCLUDE -F arrow --gzip 1 --suppress-empty").exits(0).stdout, "");
 }
 
 #[test]

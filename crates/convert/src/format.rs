@@ -25,6 +25,7 @@ pub(crate) const FORMATS: &[(&str, Kind)] = &[
     ("avro", Kind::Binary(&binary::avro::KIND)),
     ("shp", Kind::Binary(&binary::shp::KIND)),
     ("geopackage", Kind::Binary(&binary::geopackage::KIND)),
+    ("arrow", Kind::Binary(&binary::arrow::KIND)),
     ("parquet", Kind::Binary(&binary::parquet::KIND)),
 ];
 

@@ -1,8 +1,9 @@
-//! The converter types whose records come already typed: `avro`, `parquet`, `shp` and `geopackage`.
+//! The converter types whose records come already typed: `arrow`, `avro`, `parquet`, `shp` and `geopackage`.
 //!
 //! A [`Reader`] knows nothing of converters: it gives [`Task`]s, each of which decodes some records on any thread and
 //! hands them to a [`Sink`]. `plan` is the sink that makes features of them, and `survey` the one that infers a type.
 
+pub(crate) mod arrow;
 pub(crate) mod avro;
 pub(crate) mod geopackage;
 #[cfg_attr(not(feature = "parquet"), path = "no_parquet.rs")]

@@ -54,7 +54,7 @@ fn survey(input: Input, request: &Arc<Request>) -> Result<Survey, ReadError> {
 }
 
 fn findings(piece: &Piece, table: &Table, request: &Request) -> Result<Findings, ReadError> {
-    let mut findings = Findings::default();
+    let mut findings = Findings { carried: table.exported.clone(), ..Findings::default() };
     for (place, name) in table.names.iter().enumerate() {
         let column = findings.columns.child(name);
         match (&table.exported, place.checked_sub(1)) {

@@ -48,6 +48,7 @@ use crate::{Converter, Input, LoadError, ReadOptions, binary, delimited, json};
 const INPUT_FORMATS: &[&InputFormat] = &[
     &binary::avro::INPUT_FORMAT,
     &binary::geopackage::INPUT_FORMAT,
+    &binary::arrow::INPUT_FORMAT,
     &binary::parquet::INPUT_FORMAT,
     &binary::shp::INPUT_FORMAT,
     &json::INPUT_FORMAT,

@@ -66,8 +66,13 @@ impl FeatureBatch {
 
     /// One for each attribute.
     pub fn columns(&self) -> Vec<Column<'_>> {
+        self.each_column().collect()
+    }
+
+    #[inline]
+    pub fn each_column(&self) -> impl Iterator<Item = Column<'_>> {
         let kinds = self.feature_type.attributes().iter().map(|attribute| attribute.kind);
-        kinds.zip(&self.attributes).map(|(kind, array)| Column::of(kind, array)).collect()
+        kinds.zip(&self.attributes).map(|(kind, array)| Column::of(kind, array))
     }
 
     /// The same features with the attributes of `target`, matched by name. `None` if this batch lacks one.
