@@ -3,6 +3,7 @@
 //! The `flatgeobuf` crate's writer encodes on one thread and keeps an entry for every feature, so only its tables are
 //! used here.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::sync::Arc;
@@ -28,15 +29,19 @@ pub(crate) fn open(out: Output, feature_type: &Arc<FeatureType>, options: &Optio
     let attributes = properties.iter().map(|index| &feature_type.attributes()[*index]);
     let id = Names::new(attributes.clone().map(|a| a.name.as_str()), usize::MAX).id_column(&options.remarks);
     let others = attributes.map(|attribute| (attribute.name.clone(), column_type(attribute.kind)));
-    Ok(Box::new(Writer {
-        spool: Spool::beside(out.path())?,
+    let mut writer = Writer {
+        spool: out.plain_path().is_none().then(|| Spool::beside(out.path())).transpose()?,
         out,
         feature_type: Arc::clone(feature_type),
         columns: [(id, fgb::ColumnType::String)].into_iter().chain(others).collect(),
         encoder: Arc::new(Encoder { geometry, properties, remarks: options.remarks.clone() }),
         count: 0,
         seen: None,
-    }))
+    };
+    if writer.spool.is_none() {
+        writer.out.write_all(&writer.header())?;
+    }
+    Ok(Box::new(writer))
 }
 
 fn column_type(kind: AttributeType) -> fgb::ColumnType {
@@ -185,7 +190,8 @@ impl Tables {
 
 struct Writer {
     out: Output,
-    spool: Spool,
+    /// Absent for a plain file, whose header is written again at the end.
+    spool: Option<Spool>,
     feature_type: Arc<FeatureType>,
     columns: Vec<(String, fgb::ColumnType)>,
     encoder: Arc<Encoder>,
@@ -208,7 +214,7 @@ impl FeatureSink for Writer {
                 if own != *dimensions {
                     let reason = "its geometry differs from the first in having Z or M, and FlatGeobuf cannot mix them";
                     refusals.push(Refusal { row: entry.row, error: RowError::new(reason) });
-                    self.spool.add(&bytes[unwritten..entry.bytes.start])?;
+                    self.add(&bytes[unwritten..entry.bytes.start])?;
                     unwritten = entry.bytes.end;
                     continue;
                 }
@@ -216,14 +222,24 @@ impl FeatureSink for Writer {
             }
             self.count += 1;
         }
-        self.spool.add(&bytes[unwritten..])?;
+        self.add(&bytes[unwritten..])?;
         Ok(refusals)
     }
 }
 
 impl Writer {
+    fn add(&mut self, features: &[u8]) -> io::Result<()> {
+        match &mut self.spool {
+            Some(spool) => spool.add(features),
+            None => self.out.write_all(features),
+        }
+    }
+
+    /// Its length does not depend on the features.
     fn header(&self) -> Vec<u8> {
         let builder = &mut FlatBufferBuilder::new();
+        builder.force_defaults(true);
+        let extent = self.seen.map_or([f64::NAN; 4], |(_, all)| [all.min_x, all.min_y, all.max_x, all.max_y]);
         let columns = self.columns.iter().map(|(name, type_)| {
             let name = Some(builder.create_string(name));
             fgb::Column::create(builder, &fgb::ColumnArgs { name, type_: *type_, ..Default::default() })
@@ -237,7 +253,7 @@ impl Writer {
         let dimensions = self.seen.map(|(dimensions, _)| dimensions).unwrap_or_default();
         let header = fgb::HeaderArgs {
             name: Some(builder.create_string(self.feature_type.name())),
-            envelope: self.seen.map(|(_, all)| builder.create_vector(&[all.min_x, all.min_y, all.max_x, all.max_y])),
+            envelope: Some(builder.create_vector(&extent)),
             geometry_type,
             has_z: dimensions.z,
             has_m: dimensions.m,
@@ -256,8 +272,12 @@ impl Writer {
 impl FileWriter for Writer {
     fn finish(mut self: Box<Self>) -> Result<(), SinkError> {
         let header = self.header();
-        self.out.write_all(&header)?;
-        io::copy(&mut self.spool.into_reader()?, &mut self.out)?;
+        if let Some(spool) = self.spool {
+            self.out.write_all(&header)?;
+            io::copy(&mut spool.into_reader()?, &mut self.out)?;
+        } else if let Some(path) = self.out.path() {
+            File::options().write(true).open(path)?.write_all(&header)?;
+        }
         Ok(self.out.flush()?)
     }
 }

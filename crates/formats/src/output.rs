@@ -19,7 +19,7 @@ impl Output {
         Self { bytes: Box::new(bytes), path: None, is_gzipped: false }
     }
 
-    /// `bytes` go to the empty file at `path`. A format may open that path itself, and may put more files beside it,
+    /// `bytes` go, unbuffered, to the empty file at `path`. A format may open that path itself, and may put more files beside it,
     /// so the caller keeps the folder to itself and publishes all that it holds.
     pub fn file(bytes: impl Write + Send + 'static, path: PathBuf) -> Self {
         Self { path: Some(path), ..Self::stream(bytes) }
