@@ -1,4 +1,4 @@
-//! Avro, Parquet, shapefiles, GeoPackages and workbooks as inputs. `tests/data/make` wrote the files.
+//! Avro, Parquet, shapefiles, GeoPackage layers and workbooks as inputs. `tests/data/make` wrote the files.
 
 use std::fs;
 
@@ -243,7 +243,7 @@ fn a_sheet_is_read_as_people_save_it() {
              "remark": "calm, \"glassy\""},
             {"station": "008", "seen": "2024-01-15T23:00:00.000Z", "lat": 61.0, "lon": 4.0, "depth": null, "remark": null},
         ]);
-        assert_eq!(Value::from_iter(features.iter().map(|feature| feature["properties"].clone())), expected);
+        assert_eq!(features.iter().map(|feature| feature["properties"].clone()).collect::<Value>(), expected);
     }
 }
 
@@ -264,4 +264,28 @@ fn a_damaged_file_is_never_a_crash_and_a_cut_one_never_a_success() {
         }
         sandbox.write(name, whole);
     }
+}
+
+#[cfg(feature = "files")]
+#[test]
+fn a_parquet_schema_of_endless_depth_is_refused() {
+    // A version, and a list of 16,386 elements: the root, groups of one child each, and an integer.
+    let start = b"\x15\x02\x19\xfc\x82\x80\x01\x48\x01r\x15\x02\x00";
+    let groups = b"\x35\x02\x18\x01g\x15\x02\x00".repeat(1 << 14);
+    let footer = [start, &groups[..], b"\x15\x02\x25\x02\x18\x01x\x00\x16\x00\x19\x0c\x00"].concat();
+    let file = [b"PAR1", &footer[..], &u32::try_from(footer.len()).unwrap().to_le_bytes(), b"PAR1"].concat();
+    Sandbox::new().write("deep.parquet", file).run("put deep.parquet").exits(1).says("the limit on nesting");
+}
+
+#[test]
+fn a_blank_cell_of_a_shapefile_is_null_and_a_deleted_row_is_no_record() {
+    let sandbox = with(&SHAPEFILE);
+    let mut table = data("plots.dbf");
+    let place_of = |text: &[u8]| table.windows(text.len()).position(|bytes| bytes == text).unwrap();
+    let (first, second) = (place_of(b"Caf"), place_of(b"Nowhere"));
+    table[first - 1] = b'*';
+    table[second..second + 7].fill(b' ');
+    let features = sandbox.write("plots.dbf", table).features("convert plots.shp");
+    let expected = json!({"name": null, "rent": null, "sold": null});
+    assert_eq!((features.len(), &features[0]["id"], &features[0]["properties"]), (1, &json!("plots.2"), &expected));
 }

@@ -28,3 +28,5 @@ pub const COMPRESSION_WINDOW_BYTES: u32 = 256 << 20;
 pub const RECORD_VALUES: usize = 1 << 23;
 /// The largest Parquet page once it is decompressed, in bytes.
 pub const PARQUET_PAGE_BYTES: u64 = 256 << 20;
+/// The deepest nesting of a Parquet schema. Its library recurses with large frames.
+pub const PARQUET_NESTING: usize = 64;

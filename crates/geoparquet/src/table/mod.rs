@@ -1,10 +1,11 @@
 //! Any Parquet file, as rows of values.
 //!
 //! Each column is read from start to end by a reader of its own, so that columns decode in parallel and no page is
-//! read twice. `pages` checks what the library would trust, `fields` and `meaning` say what each column holds, and
+//! read twice. `depth` and `pages` check what the library would trust, `fields` and `meaning` say what each column holds, and
 //! `cells` gives its values.
 
 mod cells;
+mod depth;
 mod fields;
 mod meaning;
 mod native;
@@ -66,10 +67,10 @@ impl Table {
     pub fn open(file: File, typed_geometries: bool) -> Result<(Self, Outline)> {
         guarded(|| {
             let file = CheckedFile::new(file)?;
-            let plain = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new().with_skip_arrow_metadata(true))?;
-            if plain.parquet_schema().columns().iter().any(|leaf| leaf.path().parts().len() > limits::NESTING / 4) {
-                return Err(malformed(format!("the limit on nesting in Parquet is {}", limits::NESTING / 4)));
+            if depth::of_schema(&file) > Some(limits::PARQUET_NESTING) {
+                return Err(malformed(format!("the limit on nesting in Parquet is {}", limits::PARQUET_NESTING)));
             }
+            let plain = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new().with_skip_arrow_metadata(true))?;
             let groups = plain.metadata().row_groups().iter();
             if groups.map(|group| i128::from(group.num_rows())).sum::<i128>()
                 != plain.metadata().file_metadata().num_rows().into()

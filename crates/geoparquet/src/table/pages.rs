@@ -8,6 +8,7 @@ use geoingest_core::limits;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::{ChunkReader, Length};
 
+use super::depth::varint;
 use crate::reader::SharedFile;
 
 #[derive(Clone)]
@@ -59,8 +60,6 @@ fn is_too_large(mut header: &[u8]) -> Option<bool> {
 
 /// The next field, if it is an integer that follows on from the last.
 fn next_field(header: &mut &[u8]) -> Option<u64> {
-    let rest = header.strip_prefix(&[0x15])?;
-    let (digits, rest) = rest.split_at(rest.iter().position(|byte| *byte < 0x80)? + 1);
-    *header = rest;
-    Some(digits.iter().rev().fold(0_u64, |sum, byte| sum.saturating_mul(128) | u64::from(byte & 0x7f)) >> 1)
+    *header = header.strip_prefix(&[0x15])?;
+    Some(varint(header)? >> 1)
 }

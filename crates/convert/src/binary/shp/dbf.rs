@@ -141,11 +141,12 @@ pub(super) struct RowReader {
     /// With none, only ASCII can be read.
     charset: Option<&'static Encoding>,
     encoding: String,
+    blank_is_null: bool,
 }
 
 impl RowReader {
-    pub fn new(fields: Vec<Field>, encoding: String) -> Self {
-        Self { length: row_length(&fields), fields, charset: charset(&encoding), encoding }
+    pub fn new(fields: Vec<Field>, encoding: String, blank_is_null: bool) -> Self {
+        Self { length: row_length(&fields), fields, charset: charset(&encoding), encoding, blank_is_null }
     }
 
     /// A cell that is not of its field's type is left as text, so that it rejects the record only if it is used.
@@ -169,6 +170,7 @@ impl RowReader {
                 RowError::in_field(name, reason)
             })?;
             match field.kind() {
+                ScalarType::String if text.is_empty() && self.blank_is_null => {}
                 ScalarType::String => *slot = Value::String(text),
                 _ if text.bytes().all(|byte| matches!(byte, b'*' | b'?')) => {}
                 ScalarType::Double if let Some(number) = parse_double(text) => *slot = Value::Double(number),

@@ -29,7 +29,7 @@ use crate::plan::Planner;
 use crate::{Input, LoadError, ReadOptions, Surroundings, encoding_named};
 
 pub(crate) const KIND: Kind =
-    Kind { keys: &["crs"], field_keys: FIELD_KEYS, option_keys: &["default-encoding"], build };
+    Kind { keys: &["crs"], field_keys: FIELD_KEYS, option_keys: &["default-encoding", "blank-is-null"], build };
 
 pub(crate) const INPUT_FORMAT: InputFormat =
     InputFormat { names: &["shp"], recognises: |head| head.bytes.starts_with(&MAGIC), survey: survey_shapefile };
@@ -43,13 +43,15 @@ struct Shapefile {
     encoding: Option<&'static Encoding>,
     /// For a file that does not say.
     default_encoding: &'static Encoding,
+    blank_is_null: bool,
     /// Overrides the `.prj`.
     crs: Option<String>,
 }
 
 fn survey_shapefile(input: Input, request: &Arc<Request>) -> Result<Survey, ReadError> {
     let mut keys = vec![r#"type = "shp""#.to_owned()];
-    let mut reader = Shapefile { encoding: None, default_encoding: UTF_8, crs: None };
+    let mut reader = Shapefile { encoding: None, default_encoding: UTF_8, blank_is_null: true, crs: None };
+    keys.push("options.blank-is-null = true".into());
     keys.push(format!("options.default-encoding = {:?}", reader.default_encoding.name()));
     if request.meanings.crs.is_some() {
         let crs = reader.crs.insert(AS_THEY_ARE.into());
@@ -66,11 +68,12 @@ fn build(planner: &mut Planner<'_, '_>) -> Result<Box<dyn Reader>, LoadError> {
     let definition = planner.definition;
     let named = |node: &Node| encoding_named(node.text()?).map_err(|reason| node.error(reason));
     let default_encoding = definition.node.get("options.default-encoding").map_or(Ok(WINDOWS_1252), named)?;
+    let blank_is_null = definition.node.get("options.blank-is-null").map_or(Ok(false), Node::boolean)?;
     let crs = definition.node.get("crs").map(|node| {
         let name = node.text()?;
         crs_named(name).map(|_| name.into()).map_err(|reason| node.error(reason))
     });
-    Ok(Box::new(Shapefile { encoding: definition.encoding, default_encoding, crs: crs.transpose()? }))
+    Ok(Box::new(Shapefile { encoding: definition.encoding, default_encoding, blank_is_null, crs: crs.transpose()? }))
 }
 
 /// All that is needed to read a record apart from its files.
@@ -132,7 +135,12 @@ impl Shapefile {
             malformed(format!("in its .prj, {reason}, or name its EPSG code with --crs or the converter's crs"))
         })?;
         let text = serde_json::to_string(&header).map_err(std::io::Error::from)?.into();
-        Ok(Arc::new(Layout { text, stem: header.stem, row: dbf::RowReader::new(header.fields, header.encoding), crs }))
+        Ok(Arc::new(Layout {
+            text,
+            stem: header.stem,
+            row: dbf::RowReader::new(header.fields, header.encoding, self.blank_is_null),
+            crs,
+        }))
     }
 }
 
