@@ -50,7 +50,8 @@ for code, in codes.fetchall()[::int(os.environ.get('CRS_STEP', 40))]:
         crs = osr.SpatialReference(epsg=int(code))
         area, prj = crs.GetAreaOfUse(), crs.ExportToWkt(['FORMAT=WKT1_ESRI'])
         crs.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
-        lon, lat = (area.west_lon_degree + area.east_lon_degree) / 2, (area.south_lat_degree + area.north_lat_degree) / 2
+        lon = (area.west_lon_degree + area.east_lon_degree) / 2
+        lat = (area.south_lat_degree + area.north_lat_degree) / 2
         if area.west_lon_degree < area.east_lon_degree:
             x, y, _ = osr.CoordinateTransformation(wgs84, crs).TransformPoint(lon, lat)
             print(json.dumps(dict(code=code, prj=prj, x=x, y=y, lon=lon, lat=lat), allow_nan=False))

@@ -7,7 +7,7 @@ const DOCUMENT_EXTENSIONS: &[&str] = &[
     "avsc", "csvt", "sld", "qml", "lyr", "md5", "sha1", "sha256", "sig", "crc",
 ];
 /// These are not data if they are plain text. `licences.csv` is.
-const NOTE_NAMES: &[&str] = &[
+pub(super) const NOTE_NAMES: &[&str] = &[
     "readme",
     "read_me",
     "read-me",

@@ -86,8 +86,11 @@ impl Member {
                     None => Archive::open(spooled(&mut self.bytes)?, Arc::new(()))?,
                 };
                 if archive.entry(workbook::MARK).is_some() {
-                    let sheet = workbook::sheet(archive.whole()?, self.home.layer.as_deref())?;
-                    return Ok(Box::new(std::iter::once(self.decoded(|_| Ok(Box::new(sheet))))));
+                    let Home { layer, observer, .. } = self.home.clone();
+                    let name = self.name.clone();
+                    let skip = move |sheet: &str| observer.remark(format!("Skipped in {name}, as not data: {sheet}"));
+                    let sheet = workbook::sheet(archive.whole()?, layer.as_deref(), skip)?;
+                    return Ok(Box::new(std::iter::once(self.decoded(|_| Ok(sheet)))));
                 }
                 self.entries(Arc::new(archive), depth)
             }

@@ -9,17 +9,19 @@ use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx, Xl
 use geoingest_core::text::quoted;
 use geoingest_core::{contain_panic, limits};
 
+use super::clutter::NOTE_NAMES;
 use super::damaged;
+use crate::input::Bytes;
 
 /// The entry by which a zip is known to be a workbook.
 pub(super) const MARK: &str = "xl/workbook.xml";
 
-/// With no name, the workbook must have just one sheet that is shown and not empty.
-pub(super) fn sheet(file: impl Read + Seek, name: Option<&str>) -> io::Result<impl Read + Send + 'static> {
+/// With no name, the workbook must have just one sheet that is shown, not empty and no README.
+pub(super) fn sheet(file: impl Read + Seek, name: Option<&str>, skip: impl Fn(&str)) -> io::Result<Bytes> {
     let read = || {
         let mut workbook = Xlsx::new(BufReader::new(file)).map_err(unreadable)?;
-        let name = chosen(&mut workbook, name)?;
-        spooled(&mut workbook, &name)
+        let name = chosen(&mut workbook, name, skip)?;
+        Ok(Box::new(spooled(&mut workbook, &name)?) as Bytes)
     };
     contain_panic(read).unwrap_or_else(|| Err(damaged("the workbook is damaged")))
 }
@@ -29,7 +31,7 @@ fn unreadable(cause: XlsxError) -> io::Error {
     damaged(format_args!("the workbook cannot be read: {cause}"))
 }
 
-fn chosen(workbook: &mut Xlsx<impl Read + Seek>, wanted: Option<&str>) -> io::Result<String> {
+fn chosen(workbook: &mut Xlsx<impl Read + Seek>, wanted: Option<&str>, skip: impl Fn(&str)) -> io::Result<String> {
     let sheets: Vec<_> =
         workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet).cloned().collect();
     let listed = |names: &[&String]| names.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
@@ -48,6 +50,10 @@ fn chosen(workbook: &mut Xlsx<impl Read + Seek>, wanted: Option<&str>) -> io::Re
                 break;
             }
         }
+    }
+    let is_note = |name: &&String| NOTE_NAMES.contains(&&*name.to_lowercase().replace(' ', ""));
+    if !filled.iter().all(is_note) {
+        filled.extract_if(.., |name| is_note(&&**name)).for_each(|name| skip(name));
     }
     match filled[..] {
         [] => Err(damaged("its sheets are empty or hidden")),
