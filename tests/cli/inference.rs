@@ -116,7 +116,7 @@ fn dates_are_read_in_their_common_spellings() {
 #[test]
 fn a_neighbour_or_an_option_settles_what_a_column_cannot() {
     assert_eq!(column("a;b\n1,234;0,5\n", "", "a"), json!([1.234]));
-    assert_eq!(column("a;b\n1,234;0.5\n", "", "a"), json!([1234]));
+    assert_eq!(column("a,b\n\"1,234\",0.5\n", "", "a"), json!([1234]));
     assert_eq!(column("a;b\n1.234;0,5\n", "", "a"), json!([1234]));
     assert_eq!(column("a,b\n1.234,x\n", "", "a"), json!([1.234]));
     assert_eq!(column("a;b\n1,234;x\n", "--decimal-mark comma", "a"), json!([1.234]));

@@ -1,7 +1,8 @@
 //! The `delimited-text` converter: `$1`, `$2`... are a record's cells, and `$0` is the record printed again.
 //!
 //! One with `format = AUTO`, or whose fields name a `column`, is `named`. Its `opening` looks for the header, by the
-//! `wanted` columns or else by `sniff`, and `settle` finds the input's date order and decimal mark.
+//! `wanted` columns or else by `sniff`, and `settle` finds the input's date order and decimal mark. `repeat`
+//! knows the header when it comes again.
 
 mod cause;
 mod cell;
@@ -9,6 +10,7 @@ mod cut;
 mod dialect;
 mod named;
 mod opening;
+mod repeat;
 mod settle;
 mod sniff;
 mod split;

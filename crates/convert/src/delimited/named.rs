@@ -75,7 +75,6 @@ impl RecordFormat for Named {
             });
             rows.add(rows.place(row.line, row.span), outcome, &scratch);
             true
-        });
-        Ok(())
+        })
     }
 }

@@ -10,6 +10,7 @@ use super::dialect::Dialect;
 use super::sniff::is_value;
 use super::split::Splitter;
 use super::table::{Table, cells_of};
+use crate::names::loosely;
 use crate::text::{SectionText, Window, count_line_breaks};
 use crate::tolerant::is_missing;
 use crate::{Input, LoadError};
@@ -78,8 +79,12 @@ impl Layout {
                     let header_start = header.rfind(['\r', '\n']).map_or(0, |at| at + 1);
                     let line = window.line + count_line_breaks(&window.bytes[..header_start]);
                     sample.check(header_start..data_start).map_err(|fault| ReadError::at_line(line, fault))?;
-                    let units =
-                        if self.names.is_empty() { units_length(&sample.text[data_start..], &table) } else { 0 };
+                    let units = if self.names.is_empty() && table.exported.is_none() {
+                        units_length(&sample.text[data_start..], &table)
+                    } else {
+                        0
+                    };
+                    table.units = (units > 0).then(|| sample.text[data_start..][..units].trim().into());
                     let data_start = data_start + units;
                     table.most = table.most.max(padded_width(&sample.text[data_start..], &table));
                     window.take(data_start, None);
@@ -151,8 +156,38 @@ fn units_length(data: &str, table: &Table) -> usize {
         cell.bytes().all(|byte| byte == b'-') || (cell.starts_with(['(', '[']) && cell.ends_with([')', ']']))
     };
     let words: Vec<_> = cells.iter().enumerate().filter(|(_, cell)| !is_marked(cell)).collect();
+    if cells.iter().all(|cell| is_missing(cell)) || words.iter().any(|(_, word)| stands_for_a_value(word)) {
+        return 0;
+    }
+    let measures = (0..cells.len()).filter(|place| heads_values(*place)).count();
+    let continues_header = table.row.starts_with('#') && data.starts_with('#') && measures > 0;
     // One word, or the same one again, may be a faulty value, which must be rejected and not skipped.
-    let are_units = words.iter().all(|(place, word)| heads_values(*place) && !is_missing(word))
+    let are_units = words.iter().all(|(place, _)| heads_values(*place))
         && (words.is_empty() || words.iter().any(|(_, word)| *word != words[0].1));
-    if are_units && (0..cells.len()).filter(|place| heads_values(*place)).count() > 1 { length } else { 0 }
+    if continues_header || (are_units && measures > 1) { length } else { 0 }
+}
+
+/// Whether the word is a bound, an estimate or a gap, which no unit is.
+fn stands_for_a_value(word: &str) -> bool {
+    const GAPS: [&str; 16] = [
+        "unknown",
+        "unk",
+        "missing",
+        "nodata",
+        "nd",
+        "n/d",
+        "bdl",
+        "nil",
+        "empty",
+        "blank",
+        "undefined",
+        "unavailable",
+        "notavailable",
+        "pending",
+        "tbd",
+        "error",
+    ];
+    word.starts_with(|first: char| first.is_ascii_digit() || "<>~?\u{2264}\u{2265}\u{2248}".contains(first))
+        || is_missing(word)
+        || GAPS.contains(&loosely(word).as_str())
 }

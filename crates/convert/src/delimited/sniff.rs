@@ -9,7 +9,8 @@ use super::dialect::Dialect;
 use super::opening::{Found, Layout, first_rows};
 use super::table::{Table, cells_of};
 use crate::tolerant::date::Spelled;
-use crate::tolerant::number::Numeral;
+use crate::tolerant::is_missing;
+use crate::tolerant::number::{Numeral, Size};
 use crate::tolerant::shape::Glimpse;
 
 struct Line<'a> {
@@ -70,11 +71,18 @@ impl<'a> Reading<'a> {
     fn start(&self, scratch: &Scratch) -> Option<usize> {
         let rows = || self.lines.iter().filter(|line| line.cells.len() == self.width);
         let fullest = rows().map(Line::filled).max()?;
-        let may_start = |line: &Line<'_>| {
+        let is_sparse = |line: &Line<'_>| 2 * line.filled() <= fullest;
+        let may_start = |place: &usize| {
+            let line = &self.lines[*place];
             let is_wide = line.cells.len() >= self.width || line.filled() >= fullest;
-            is_wide && 2 * line.filled() > fullest
+            // A data frame leaves its index without a name.
+            let heads_index = || {
+                matches!(line.cells[..], ["", _])
+                    && self.lines.get(place + 1).is_some_and(|next| next.has_values(scratch))
+            };
+            is_wide && !line.is_comment() && (!is_sparse(line) || line.filled() > 1 || heads_index())
         };
-        let mut place = self.lines.iter().position(|line| may_start(line) && !line.is_comment())?;
+        let mut place = (0..self.lines.len()).find(may_start)?;
         // A title may happen to hold the separator.
         while let [line, next, ..] = &self.lines[place..]
             && line.cells.len() != self.width
@@ -83,38 +91,73 @@ impl<'a> Reading<'a> {
         {
             place += 1;
         }
-        // A spreadsheet pads its titles to the width of the table.
-        let padded = self.lines[place..].iter().take_while(|line| line.cells.last() == Some(&"")).count();
-        let is_header = |below: &usize| match &self.lines[place..].split_at(*below) {
-            (titles, [header, first, ..]) => {
-                !header.has_values(scratch)
-                    && first.has_values(scratch)
-                    && titles.iter().all(|title| title.filled() < header.filled())
-            }
-            _ => false,
+        // A spreadsheet pads its titles to the width of the table, but a header may also leave its last columns unnamed.
+        let is_padded = |line: &&Line<'_>| line.cells.last() == Some(&"") || is_sparse(line) || line.is_comment();
+        let padded = self.lines[place..].iter().take_while(is_padded).count();
+        let is_header = |below: &usize| {
+            let (titles, [header, rows @ ..]) = self.lines[place..].split_at(*below) else { return false };
+            let is_plain = self.is_plainly_header(place + below, scratch);
+            let has_data = rows.first().is_some_and(|first| first.has_values(scratch));
+            let is_title = |line: &Line<'_>| {
+                let is_caption = line.filled() < 2 || line.cells[0].ends_with(':') || line.has_values(scratch);
+                line.filled() < header.filled() && (is_plain || (is_caption && (is_sparse(line) || has_data)))
+            };
+            !is_sparse(header)
+                && !header.is_comment()
+                && !header.has_values(scratch)
+                && titles.iter().all(|line| line.is_comment() || is_title(line))
         };
         place += (1..=padded).find(is_header).unwrap_or(0);
-        let comment = place.checked_sub(1).filter(|above| {
-            self.lines[*above].is_comment()
-                && self.lines[*above].cells.len() == self.width
-                && self.is_data(place, scratch)
-        });
-        Some(comment.unwrap_or(place))
+        Some(self.commented_header(place, scratch).unwrap_or(place))
     }
 
-    /// Whether the line has values wherever those below it have.
-    fn is_data(&self, place: usize, scratch: &Scratch) -> bool {
-        let line = &self.lines[place];
-        let below = self.lines[place + 1..].iter().take(20);
-        let is_year = |cell: &str| cell.parse().is_ok_and(|year: u16| (1800..2200).contains(&year));
-        let values: Vec<_> = line.cells.iter().filter(|cell| is_value(cell, scratch)).collect();
-        let heads_values = |(column, cell): (usize, &&str)| {
-            let under = below.clone().filter_map(|line| line.cells.get(column)).filter(|cell| !cell.is_empty());
-            let count = under.clone().filter(|cell| is_value(cell, scratch)).count();
-            !crate::tolerant::is_missing(cell) && !is_value(cell, scratch) && 2 * count > under.count()
+    /// The place of a header among the comments just above this line.
+    fn commented_header(&self, place: usize, scratch: &Scratch) -> Option<usize> {
+        let comments = self.lines[..place].iter().rev().take_while(|line| line.is_comment()).count();
+        let mut wide = (place - comments..place).filter(|above| self.lines[*above].cells.len() == self.width);
+        let is_marked = |above: &usize| {
+            let line = &self.lines[*above];
+            line.text.strip_prefix('#').is_some_and(|rest| !rest.starts_with([' ', '#']))
+                && line.filled() > 1
+                && !line.has_values(scratch)
         };
+        let marked = wide.clone().find(is_marked).filter(|_| !self.is_plainly_header(place, scratch));
+        marked.or_else(|| wide.next_back().filter(|above| above + 1 == place && self.is_data(place, scratch)))
+    }
+
+    /// Whether most of the filled cells under this one are of a kind.
+    fn heads(&self, place: usize, column: usize, is_of_kind: impl Fn(&str) -> bool) -> bool {
+        let under = self.lines[place + 1..].iter().take(20).filter_map(|line| line.cells.get(column));
+        let under = under.filter(|cell| !cell.is_empty());
+        2 * under.clone().filter(|cell| is_of_kind(cell)).count() > under.count()
+    }
+
+    /// How many of the line's cells are a word above values, or a date above numbers.
+    fn names(&self, place: usize, scratch: &Scratch) -> usize {
+        let is_name = |(column, cell): &(usize, &&str)| {
+            if Spelled::of(cell, scratch).is_some() {
+                return self.heads(place, *column, |under| Numeral::of(under, scratch).is_some());
+            }
+            !is_missing(cell)
+                && !is_value(cell, scratch)
+                && self.heads(place, *column, |under| is_value(under, scratch))
+        };
+        self.lines[place].cells.iter().enumerate().filter(is_name).count()
+    }
+
+    fn is_plainly_header(&self, place: usize, scratch: &Scratch) -> bool {
+        let line = &self.lines[place];
+        !line.has_values(scratch) && 2 * self.names(place, scratch) > line.filled()
+    }
+
+    /// Whether the line has two fractions, or values wherever those below it have.
+    fn is_data(&self, place: usize, scratch: &Scratch) -> bool {
+        let is_year = |cell: &str| cell.parse().is_ok_and(|year: u16| (1800..2200).contains(&year));
+        let values: Vec<_> = self.lines[place].cells.iter().filter(|cell| is_value(cell, scratch)).collect();
+        let numerals = values.iter().filter_map(|cell| Numeral::of(cell, scratch));
+        let fractions = numerals.filter(|numeral| [numeral.point, numeral.comma].contains(&Some(Size::Fraction)));
         let are_years = values.len() > 1 && values.iter().all(|cell| is_year(cell));
-        !values.is_empty() && !are_years && !line.cells.iter().enumerate().any(heads_values)
+        fractions.count() > 1 || (!values.is_empty() && !are_years && self.names(place, scratch) == 0)
     }
 
     fn score(&self, layout: &Layout, scratch: &Scratch) -> (bool, usize) {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use geoingest_core::text::quoted;
 use geoingest_core::{ReadError, Value};
 use geoingest_hocon::Document;
 
@@ -55,9 +56,11 @@ fn survey(input: Input, request: &Arc<Request>) -> Result<Survey, ReadError> {
 
 fn findings(piece: &Piece, table: &Table, request: &Request) -> Result<Findings, ReadError> {
     let mut findings = Findings { carried: table.exported.clone(), ..Findings::default() };
+    findings.separators.insert(table.dialect.delimiter);
+    findings.left_out.extend(table.units.as_deref().map(|units| format!("the row of units {}", quoted(units))));
     for (place, name) in table.names.iter().enumerate() {
         let column = findings.columns.child(name);
-        match (&table.exported, place.checked_sub(1)) {
+        match (&table.exported, table.exported.as_ref().and_then(|exported| table.attribute_at(place, exported))) {
             (Some(_), None) => column.role = Role::Id,
             (Some(exported), Some(index)) => {
                 column.declare(exported.attributes()[index].kind);
@@ -88,6 +91,6 @@ fn findings(piece: &Piece, table: &Table, request: &Request) -> Result<Findings,
             }
         }
         true
-    });
+    })?;
     undecoded.map_or(Ok(findings), Err)
 }

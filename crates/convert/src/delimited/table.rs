@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use geoingest_core::json::{self, JsonString};
-use geoingest_core::text::without_formula_guard;
-use geoingest_core::{AttributeType, FeatureType, RowError, ScalarType, Scratch, Value, date};
+use geoingest_core::text::{quoted, without_formula_guard};
+use geoingest_core::{AttributeType, FeatureType, ReadError, RowError, ScalarType, Scratch, Value, date};
 
 use super::dialect::Dialect;
+use super::repeat::{Repeat, Repeats};
 use super::split::{Cell, Splitter};
 use super::{cell, check_quotes};
 use crate::names::UniqueNames;
@@ -17,7 +18,7 @@ use crate::tolerant::{Conventions, DateOrder, DecimalMark, collection};
 pub(super) struct Table {
     pub dialect: Dialect,
     /// The header as it was written, or nothing if the names came from elsewhere.
-    row: String,
+    pub row: String,
     /// No two are the same.
     pub names: Vec<String>,
     /// The places of the columns that the header leaves without a name.
@@ -28,6 +29,8 @@ pub(super) struct Table {
     pub most: usize,
     /// The type that the header spells out, as that of a CSV export does.
     pub exported: Option<FeatureType>,
+    /// The row of units under the header, which is skipped.
+    pub units: Option<String>,
 }
 
 pub(super) struct Row<'r> {
@@ -66,7 +69,8 @@ impl Table {
         let exported = exported_type(&cells);
         if let Some(exported) = &exported {
             // With its blank, this is the name of no attribute.
-            cells = ["feature id"].into_iter().chain(exported.attributes().iter().map(|a| a.name.as_str())).collect();
+            let id = (cells.len() > exported.attributes().len()).then_some("feature id");
+            cells = id.into_iter().chain(exported.attributes().iter().map(|a| a.name.as_str())).collect();
         }
         let table = Self::of_names(&cells, dialect);
         Self { row: row.into(), exported, ..table }
@@ -90,7 +94,14 @@ impl Table {
             most: names.len(),
             names,
             exported: None,
+            units: None,
         }
+    }
+
+    /// Which of an export's attributes is in this column, unless its ids are.
+    #[inline]
+    pub fn attribute_at(&self, place: usize, exported: &FeatureType) -> Option<usize> {
+        (place + exported.attributes().len()).checked_sub(self.names.len())
     }
 
     /// What a section, and so a reject, carries to be read by itself.
@@ -129,10 +140,18 @@ impl Table {
 
     /// Shows each row that is not blank, a comment or the header again, until `visit` returns false.
     #[inline]
-    pub fn each_row(&self, decoded: &SectionText<'_>, first_line: u64, mut visit: impl FnMut(Row<'_>) -> bool) {
+    pub fn each_row(
+        &self,
+        decoded: &SectionText<'_>,
+        first_line: u64,
+        mut visit: impl FnMut(Row<'_>) -> bool,
+    ) -> Result<(), ReadError> {
         let text = &*decoded.text;
         let splitter = Splitter::new(text.as_bytes(), self.dialect);
         let mut cells = Vec::with_capacity(self.names.len());
+        let repeats = Repeats::of(&self.row, self.dialect);
+        // An export with no ids may have a feature that is all nulls, or that starts as a comment does.
+        let is_all_data = self.exported.as_ref().is_some_and(|exported| self.attribute_at(0, exported).is_some());
         let (mut start, mut line) = (0, first_line);
         while start < text.len() {
             cells.clear();
@@ -153,17 +172,22 @@ impl Table {
             let is_comment = self.fewest > 1
                 && written.starts_with('#')
                 && (width == 1 || (written.starts_with("# ") && (filled == 1 || !fits)));
-            // Files that were joined each bring their header, perhaps with its byte order mark.
-            let is_header = written.strip_prefix('\u{feff}').unwrap_or(written) == self.row;
-            if (filled > 0 || split.fault.is_some()) && !is_comment && !is_header {
+            let repeat = repeats.find(written, &cells[..filled.min(cells.len())], text);
+            if repeat == Some(Repeat::Reordered) {
+                return Err(reordered(written, line));
+            }
+            let is_data =
+                (is_all_data && fits && !written.is_empty()) || ((filled > 0 || split.fault.is_some()) && !is_comment);
+            if is_data && repeat.is_none() {
                 let sound = decoded.check(span.clone()).and_then(|()| check_quotes(split.fault));
                 let fault = sound.err().or_else(|| (!fits).then(|| self.misfit(width)));
                 if !visit(Row { span, line, last_line, cells: &cells, fault }) {
-                    return;
+                    break;
                 }
             }
             (start, line) = (split.next, last_line + 1);
         }
+        Ok(())
     }
 
     #[cold]
@@ -186,12 +210,18 @@ impl Table {
         match (row.cells.get(place), &self.exported) {
             (Some(cell), None) if !cell.span.is_empty() => cell::value(cell, text, &self.dialect, scratch),
             (Some(cell), Some(exported)) => {
-                let kind = place.checked_sub(1).map(|index| exported.attributes()[index].kind);
+                let kind = self.attribute_at(place, exported).map(|index| exported.attributes()[index].kind);
                 as_exported(cell::value(cell, text, &self.dialect, scratch), cell.quoted, kind, scratch)
             }
             _ => Value::Null,
         }
     }
+}
+
+#[cold]
+fn reordered(header: &str, line: u64) -> ReadError {
+    let advice = "load the files that were joined here as separate inputs";
+    ReadError::at_line(line, format_args!("the header comes again in another order, as {}: {advice}", quoted(header)))
 }
 
 /// An export tells empty text from null, and guards text that a spreadsheet would run. Its NaN is no gap, its base64
@@ -208,6 +238,7 @@ fn as_exported<'a>(cell: Value<'a>, is_quoted: bool, kind: Option<AttributeType>
     };
     let cell = Value::String(text);
     let exact = match (text, kind) {
+        ("", Some(AttributeType::Scalar(ScalarType::Bytes))) => Some(Value::Bytes(&[])),
         ("NaN", Some(AttributeType::Scalar(kind @ (ScalarType::Float | ScalarType::Double))))
         | (_, Some(AttributeType::Scalar(kind @ ScalarType::Bytes))) => exactly(cell, kind).ok(),
         (_, Some(AttributeType::Scalar(ScalarType::Date))) => {
@@ -222,7 +253,7 @@ fn as_exported<'a>(cell: Value<'a>, is_quoted: bool, kind: Option<AttributeType>
 }
 
 fn exported_type(cells: &[&str]) -> Option<FeatureType> {
-    let ["id", specs @ ..] = cells else { return None };
+    let specs = cells.strip_prefix(&["id"]).unwrap_or(cells);
     let is_spec = !specs.is_empty() && specs.iter().all(|spec| spec.contains(':'));
     let specs = is_spec.then(|| specs.iter().map(|spec| without_formula_guard(spec)).collect::<Vec<_>>())?;
     FeatureType::from_spec("exported", &specs.join(",")).ok().filter(|parsed| parsed.attributes().len() == specs.len())

@@ -101,7 +101,7 @@ impl<'c> Draft<'c> {
         draft.apply(meanings)?;
         draft.position = draft.find_position(meanings, inference.findings.crs.as_deref())?;
 
-        let decider = Decider::new(&draft.entries, request);
+        let decider = Decider::new(&draft.entries, request, &inference.findings.separators);
         for entry in &mut draft.entries {
             entry.decision = decider.decide(entry)?;
         }

@@ -1,5 +1,7 @@
 //! Deciding a column's type, and its date order or decimal mark, from what it and its neighbours hold.
 
+use std::collections::BTreeSet;
+
 use geoingest_core::{AttributeType, ScalarType};
 
 use super::draft::Entry;
@@ -29,6 +31,7 @@ impl Decision {
 
 pub(super) struct Decider<'r> {
     request: &'r Request,
+    separators: &'r BTreeSet<char>,
     /// How many columns prove each decimal mark, and each date order.
     marks: [usize; 2],
     orders: [usize; 2],
@@ -39,12 +42,13 @@ fn only<T: Copy>(choices: [(&str, T); 2], is_proven: [bool; 2]) -> Option<T> {
 }
 
 impl<'r> Decider<'r> {
-    pub fn new(entries: &[Entry<'_>], request: &'r Request) -> Self {
-        let mut decider = Self { request, marks: [0; 2], orders: [0; 2] };
+    pub fn new(entries: &[Entry<'_>], request: &'r Request, separators: &'r BTreeSet<char>) -> Self {
+        let mut decider = Self { request, separators, marks: [0; 2], orders: [0; 2] };
         for entry in entries {
             let profile = &entry.column.profile;
             if (profile.seen == seen::NUMBER || entry.is_coordinate)
                 && let Some(mark) = only(DecimalMark::NAMES, profile.numbers.proofs.map(|count| count > 0))
+                && profile.numbers.has(mark, Size::Fraction)
             {
                 decider.marks[mark as usize] += 1;
             }
@@ -140,7 +144,17 @@ impl<'r> Decider<'r> {
         let [points, commas] = profile.numbers.proofs;
         let own = self.request.text.decimal_mark.or(only(DecimalMark::NAMES, [points > commas, commas > points]));
         let others = only(DecimalMark::NAMES, self.marks.map(|count| count > 0));
+        let is_usual = |mark| self.separators.iter().any(|separator| DecimalMark::usual_with(*separator) == Some(mark));
+        // Files with different separators come from different programs, so one says nothing of another.
+        let is_mixed = self.separators.len() > 1 && profile.numbers.has_unproven_input;
         match (own.or(others), &profile.numbers.doubt) {
+            (_, Some((sample, _))) if is_mixed && self.request.text.decimal_mark.is_none() => {
+                Err(ambiguous_number(sample))
+            }
+            // A neighbour's word alone does not make a value a thousand times larger.
+            (Some(mark), Some((sample, fraction))) if own.is_none() && mark != *fraction && !is_usual(mark) => {
+                Err(ambiguous_number(sample))
+            }
             (None, Some((_, DecimalMark::Point))) if self.marks == [0; 2] => Ok(Some(DecimalMark::Point)),
             (None, Some((sample, _))) => Err(ambiguous_number(sample)),
             (mark, _) => Ok(mark),
@@ -149,7 +163,7 @@ impl<'r> Decider<'r> {
 
     fn number(&self, profile: &Profile) -> Result<Decision, String> {
         let numbers = &profile.numbers;
-        let has = |mark: DecimalMark, size: Size| numbers.sizes[mark as usize] & 1 << size as u8 != 0;
+        let has = |mark, size| numbers.has(mark, size);
         if !numbers.has_unspaced || (has(DecimalMark::Point, Size::Code) && has(DecimalMark::Comma, Size::Code)) {
             return Ok(Decision::of(TEXT));
         }
@@ -162,6 +176,7 @@ impl<'r> Decider<'r> {
         let kind = match () {
             () if is_outvoted || has(Size::Code) || (has(Size::Fraction) && has(Size::WideLong)) => ScalarType::String,
             () if has(Size::Fraction) => ScalarType::Double,
+            () if has(Size::BareExponent) => ScalarType::String,
             () if has(Size::Long) || has(Size::WideLong) => ScalarType::Long,
             () => ScalarType::Integer,
         };

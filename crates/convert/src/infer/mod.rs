@@ -114,6 +114,8 @@ pub struct Findings {
     pub(crate) second_crs: Option<String>,
     /// What the input holds besides its records, for the user.
     pub(crate) left_out: BTreeSet<String>,
+    /// What separates the cells of delimited text.
+    pub(crate) separators: BTreeSet<char>,
     /// The type of the features that the input was written from, if it says.
     pub(crate) carried: Option<FeatureType>,
 }
@@ -125,6 +127,7 @@ impl Findings {
         self.declare(other.crs);
         self.declare(other.second_crs);
         self.left_out.extend(other.left_out);
+        self.separators.extend(other.separators);
         self.carried = self.carried.take().or(other.carried);
     }
 
@@ -206,6 +209,7 @@ impl Inference {
     /// `None` if the input holds no records.
     pub fn new(input: &str, spelling: Spelling, mut findings: Findings) -> Option<Self> {
         findings.columns.count_input();
+        findings.columns.children.iter_mut().for_each(|column| column.profile.numbers.end_input());
         (findings.records > 0).then(|| Self { first_input: input.into(), spelling, findings, inputs: 1 })
     }
 

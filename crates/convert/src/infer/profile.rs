@@ -71,6 +71,19 @@ pub(super) struct Numbers {
     pub doubt: Option<(String, DecimalMark)>,
     /// Whether any was not a whole number in groups set off by plain blanks, as telephone numbers are.
     pub has_unspaced: bool,
+    /// Whether one of the inputs had a doubt and no proof.
+    pub has_unproven_input: bool,
+}
+
+impl Numbers {
+    pub fn has(&self, mark: DecimalMark, size: Size) -> bool {
+        self.sizes[mark as usize] & 1 << size as u8 != 0
+    }
+
+    /// To be called when all of one input has been seen.
+    pub fn end_input(&mut self) {
+        self.has_unproven_input = self.doubt.is_some() && self.proofs == [0; 2];
+    }
 }
 
 #[derive(Default)]
@@ -249,6 +262,7 @@ impl Profile {
             Some(b'{') => self.note(seen::OBJECT),
             Some(_) => {
                 let size = Numeral::of(element, &judge.scratch).and_then(|numeral| numeral.point);
+                let size = size.map(|size| if size == Size::BareExponent { Size::Fraction } else { size });
                 let is_counted = self.is_coordinate || judge.counts_all_numbers;
                 self.typed_number(size.unwrap_or(Size::Code), is_counted.then(|| parse_double(element)).flatten());
             }
@@ -290,6 +304,7 @@ impl Profile {
         }
         numbers.doubt = numbers.doubt.take().or(other.numbers.doubt);
         numbers.has_unspaced |= other.numbers.has_unspaced;
+        numbers.has_unproven_input |= other.numbers.has_unproven_input;
         dates.doubt = dates.doubt.take().or(other.dates.doubt);
         dates.misses_format |= other.dates.misses_format;
         shapes.count += other.shapes.count;

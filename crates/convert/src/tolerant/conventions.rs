@@ -32,6 +32,15 @@ impl DecimalMark {
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize].0
     }
+
+    /// The mark that programs write along with this separator, if they keep to one.
+    pub(crate) fn usual_with(separator: char) -> Option<Self> {
+        match separator {
+            ',' => Some(Self::Point),
+            ';' => Some(Self::Comma),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -14,7 +14,9 @@ pub(crate) enum Size {
     /// A Long that a Double would round.
     WideLong,
     Fraction,
-    /// Digits that no number would give back: a leading zero, or too many.
+    /// Such as `12E3`, which is as likely a code.
+    BareExponent,
+    /// Digits that no number would give back: a leading zero, too many, a telephone number or an IP address.
     Code,
 }
 
@@ -52,7 +54,7 @@ impl Numeral {
             }
             _ => {}
         }
-        let size = |mark| plain(text, mark, scratch).map(size_of_plain);
+        let size = |mark| plain(text, mark, scratch).map(|plain| size_of(text, plain));
         let numeral = Self { point: size(DecimalMark::Point), comma: size(DecimalMark::Comma) };
         numeral.point.or(numeral.comma).map(|_| numeral)
     }
@@ -64,6 +66,10 @@ impl Numeral {
             (None, Some(_)) => Some(DecimalMark::Comma),
             _ => None,
         }
+    }
+
+    pub fn size(self, mark: DecimalMark) -> Option<Size> {
+        if mark == DecimalMark::Point { self.point } else { self.comma }
     }
 
     /// For a text such as `1,234`, which is another number under each mark: the mark that makes it a fraction.
@@ -79,6 +85,16 @@ impl Numeral {
 #[inline]
 fn digits(bytes: &[u8]) -> usize {
     bytes.iter().take_while(|byte| byte.is_ascii_digit()).count()
+}
+
+fn size_of(text: &str, plain: &str) -> Size {
+    let is_telephone = || plain.starts_with('+') && plain.len() > 8 && !text.contains(['.', ',', 'e', 'E']);
+    let is_address = || text.split('.').count() == 4 && text.split('.').all(|group| group.parse::<u8>().is_ok());
+    match size_of_plain(plain) {
+        Size::Fraction if text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'e' | b'E')) => Size::BareExponent,
+        Size::Integer | Size::Long | Size::WideLong if is_telephone() || is_address() => Size::Code,
+        size => size,
+    }
 }
 
 fn size_of_plain(plain: &str) -> Size {
