@@ -59,6 +59,8 @@ fn the_first_row_of_data_is_not_taken_for_the_header() {
         "#,name,city\nA,Ann,Oslo\nB,Bob,Bergen\n",
         "#name,LAT,LON\n#text,deg,deg\nAnn,1,2\nBob,3,4\n",
         "Source:,survey,,\nname,city,street,age\nAnn,Oslo,x,1\n",
+        "Wells,Norway,,,,\nname,city,kind,owner,lat,lon\nAnn,b,c,d,1.5,2.5\n",
+        "#made by hand, two wells\nname,depth\nAnn,4\n",
         "name,lat,lon,,,\nAnn,1,2,3,4,5\nBob,1,2,3,4,5\n",
         "name,2024-01-01,2024-01-02\nAnn,1,2\n",
     ] {

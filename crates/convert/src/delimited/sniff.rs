@@ -8,6 +8,7 @@ use geoingest_core::text::quoted;
 use super::dialect::Dialect;
 use super::opening::{Found, Layout, first_rows};
 use super::table::{Table, cells_of};
+use crate::infer::{Axis, Family};
 use crate::tolerant::date::Spelled;
 use crate::tolerant::is_missing;
 use crate::tolerant::number::{Numeral, Size};
@@ -115,9 +116,13 @@ impl<'a> Reading<'a> {
     fn commented_header(&self, place: usize, scratch: &Scratch) -> Option<usize> {
         let comments = self.lines[..place].iter().rev().take_while(|line| line.is_comment()).count();
         let mut wide = (place - comments..place).filter(|above| self.lines[*above].cells.len() == self.width);
+        let is_spaced = |line: &Line<'_>| line.text.contains(&format!("{} ", self.dialect.delimiter));
+        let may_be_header = !self.lines[place].has_values(scratch) && self.names(place, scratch) > 0;
         let is_marked = |above: &usize| {
             let line = &self.lines[*above];
+            let is_prose = may_be_header && is_spaced(line) && !is_spaced(&self.lines[place]);
             line.text.strip_prefix('#').is_some_and(|rest| !rest.starts_with([' ', '#']))
+                && !is_prose
                 && line.filled() > 1
                 && !line.has_values(scratch)
         };
@@ -147,7 +152,10 @@ impl<'a> Reading<'a> {
 
     fn is_plainly_header(&self, place: usize, scratch: &Scratch) -> bool {
         let line = &self.lines[place];
-        !line.has_values(scratch) && 2 * self.names(place, scratch) > line.filled()
+        let names = self.names(place, scratch);
+        let degrees =
+            line.cells.iter().filter_map(|cell| Axis::of(&[cell])).filter(|axis| axis.family == Family::Degrees);
+        !line.has_values(scratch) && (2 * names > line.filled() || (names > 1 && degrees.count() > 1))
     }
 
     /// Whether the line has two fractions, or values wherever those below it have.

@@ -35,7 +35,7 @@ use std::sync::Arc;
 
 use geoingest_core::{AttributeType, FeatureType, ReadError, ScalarType, did_you_mean};
 
-pub(crate) use self::axis::Axis;
+pub(crate) use self::axis::{Axis, Family};
 pub(crate) use self::column::{Column, Role};
 pub(crate) use self::geometry::unless_wgs84;
 pub(crate) use self::print::quote;
