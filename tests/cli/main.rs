@@ -21,6 +21,7 @@ mod schemas;
 mod streaming;
 mod tolerance;
 mod typed_inputs;
+mod untidy_places;
 mod untidy_tables;
 mod values;
 mod xml;

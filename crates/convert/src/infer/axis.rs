@@ -39,6 +39,10 @@ const AXES: [(Family, [&[&str]; 2]); 4] = [
 const FILLERS: &str = "deg degree degrees dd dec decimal wgs wgs84 84 epsg4326 4326 m metres meters n e x y north east \
                        coord coords coordinate coordinates geo geom geometry point pos position loc location utm";
 
+/// Words that make a column something other than a position in degrees or metres.
+const OTHER_MEASURES: &str = "rad radian radians err error errors sd std stdev stddev sigma variance rms unc uncertainty \
+                              accuracy precision resolution delta diff difference offset span";
+
 impl Axis {
     /// `path` holds the names of the column and of those around it.
     pub fn of(path: &[&str]) -> Option<Self> {
@@ -52,8 +56,10 @@ impl Axis {
         })?;
         own[place] = rest;
         let all = outer.iter().flat_map(|name| words(name)).chain(own);
-        let stem = all.filter(|word| !word.is_empty() && !FILLERS.split(' ').any(|filler| filler == word)).collect();
-        Some(Self { family, is_x, stem, is_prefixed: place > 0 || !outer.is_empty() })
+        let stem: Vec<_> =
+            all.filter(|word| !word.is_empty() && !FILLERS.split(' ').any(|filler| filler == word)).collect();
+        let is_position = !stem.iter().any(|word| OTHER_MEASURES.split(' ').any(|other| other == word));
+        is_position.then_some(Self { family, is_x, stem, is_prefixed: place > 0 || !outer.is_empty() })
     }
 }
 

@@ -6,7 +6,7 @@ use geoingest_core::{AttributeType, ScalarType, Value, limits};
 
 use super::axis::{Axis, Family};
 use super::profile::{Judge, Profile};
-use crate::names::words;
+use crate::names::{loosely, words};
 
 /// What a format knows a column to be.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -150,6 +150,23 @@ impl Column {
     pub(super) fn count_input(&mut self) {
         self.inputs = 1;
         self.children.iter_mut().for_each(Self::count_input);
+    }
+
+    /// Gives another input's columns the keys of ours, where just one on each side differs only in spelling.
+    pub(super) fn respell(&self, other: &mut Self) {
+        let mut unmatched: HashMap<String, [Vec<usize>; 2]> = HashMap::new();
+        for (side, (own, opposite)) in [(self, &*other), (&*other, self)].into_iter().enumerate() {
+            for (place, child) in own.children.iter().enumerate() {
+                if !opposite.places.contains_key(&child.key) {
+                    unmatched.entry(loosely(&child.key)).or_default()[side].push(place);
+                }
+            }
+        }
+        for [ours, theirs] in unmatched.values() {
+            if let ([ours], [theirs]) = (&ours[..], &theirs[..]) {
+                other.children[*theirs].key.clone_from(&self.children[*ours].key);
+            }
+        }
     }
 
     pub(super) fn merge(&mut self, other: Self) {

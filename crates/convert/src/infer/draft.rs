@@ -100,6 +100,9 @@ impl<'c> Draft<'c> {
         draft.name_entries();
         draft.apply(meanings)?;
         draft.position = draft.find_position(meanings, inference.findings.crs.as_deref())?;
+        if meanings.lon_column.is_none() && meanings.geometry_columns.is_empty() {
+            draft.check_shared_position(inference.inputs)?;
+        }
 
         let decider = Decider::new(&draft.entries, request, &inference.findings.separators);
         for entry in &mut draft.entries {

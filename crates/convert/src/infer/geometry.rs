@@ -2,10 +2,12 @@
 
 use geoingest_core::{AttributeType, GeometryType};
 
+use super::crs::{check_degrees, check_metres, check_srids, unless_wgs84};
 use super::draft::{Draft, Entry, Use};
 use super::pairs::{self, Pair, looks_projected, looks_swapped};
 use super::profile::Reach;
 use super::{InferError, Meanings, Role};
+use crate::tolerant::coordinate::Side;
 use crate::tolerant::type_named;
 
 /// Where the default geometry comes from.
@@ -31,8 +33,9 @@ impl Draft<'_> {
             let own = entry.column.crs.clone().or(shapes.srid.map(|srid| format!("EPSG:{srid}")));
             let crs = meanings.crs.as_deref().or(own.as_deref()).or(declared);
             let what = format!("column {:?}", entry.name);
-            if crs.is_none() && looks_projected(shapes.x, shapes.y) {
-                return Err(no_crs(&what, shapes.x, shapes.y));
+            check_srids(&what, shapes, meanings.crs.as_deref(), entry.column.crs.as_deref().or(declared))?;
+            if looks_projected(shapes.x, shapes.y) && (crs.is_none() || meanings.crs.is_some()) {
+                check_metres(&what, crs, shapes.x, shapes.y)?;
             }
             entry.crs = crs.and_then(unless_wgs84);
             if entry.crs.is_none() && looks_swapped(shapes.x, shapes.y) {
@@ -48,11 +51,14 @@ impl Draft<'_> {
         let pair = match (&meanings.lon_column, &meanings.lat_column) {
             (Some(x), Some(y)) => {
                 let (x, y) = (self.find(x, "--lon-column")?, self.find(y, "--lat-column")?);
+                if x == y {
+                    return Err(InferError("--lon-column and --lat-column name the same column".into()));
+                }
                 Some(Pair { x, y, is_projected: looks_projected(self.reach(x), self.reach(y)) })
             }
             (None, None) if self.carried.is_some() => None,
             (None, None) if default.is_some_and(|place| self.entries[place].column.profile.values > 0) => None,
-            (None, None) => pairs::best(&self.entries, crs.is_some())?.map(|pair| self.unswapped(pair)).transpose()?,
+            (None, None) => pairs::best(&self.entries, crs.is_some())?.map(|pair| self.checked(pair)).transpose()?,
             _ => return Err(InferError("--lon-column and --lat-column go together".into())),
         };
         let Some(Pair { x, y, is_projected }) = pair else {
@@ -61,9 +67,11 @@ impl Draft<'_> {
             }
             return Ok(default.take().map_or(Position::None, Position::Column));
         };
-        if is_projected && crs.is_none() {
-            let what = format!("the columns {:?} and {:?}", self.entries[x].name, self.entries[y].name);
-            return Err(no_crs(&what, self.reach(x), self.reach(y)));
+        let what = format!("the columns {:?} and {:?}", self.entries[x].name, self.entries[y].name);
+        if is_projected {
+            check_metres(&what, meanings.crs.as_deref().or(declared), self.reach(x), self.reach(y))?;
+        } else if let Some(crs) = &crs {
+            check_degrees(&what, crs, [&self.entries[x], &self.entries[y]])?;
         }
         self.entries[x].is_coordinate = true;
         self.entries[y].is_coordinate = true;
@@ -74,16 +82,41 @@ impl Draft<'_> {
         self.entries[place].column.profile.reach
     }
 
-    fn unswapped(&self, pair: Pair) -> Result<Pair, InferError> {
-        if pair.is_projected || !looks_swapped(self.reach(pair.x), self.reach(pair.y)) {
+    /// Refuses a pair that was found by its names, if its values or its neighbours speak against them.
+    fn checked(&self, pair: Pair) -> Result<Pair, InferError> {
+        pairs::check_whole(&self.entries, pair)?;
+        let [x, y] = [pair.x, pair.y].map(|place| self.reach(place));
+        let is_mostly = |reach: Reach, side: Side| 2 * reach.sides[side as usize] > reach.count;
+        let evidence = if is_mostly(x, Side::Latitude) && is_mostly(y, Side::Longitude) {
+            "values marked E or W".into()
+        } else if !pair.is_projected && looks_swapped(x, y) {
+            format!("values such as {}", y.sample.unwrap_or_default())
+        } else {
             return Ok(pair);
-        }
+        };
         let (x, y) = (&self.entries[pair.x].name, &self.entries[pair.y].name);
         Err(InferError(format!(
-            "the columns {x:?} and {y:?} look swapped, since {y:?} has values such as {}, which no latitude has: \
-             if they are, add --lon-column {y} --lat-column {x}",
-            self.reach(pair.y).sample.unwrap_or_default()
+            "the columns {x:?} and {y:?} look swapped, since {y:?} has {evidence}, which no latitude has: \
+             if they are, add --lon-column {y} --lat-column {x}"
         )))
+    }
+
+    /// Refuses a position that some of the `inputs` lack, if there is another that they may have instead.
+    pub(super) fn check_shared_position(&self, inputs: u64) -> Result<(), InferError> {
+        let own = match self.position {
+            Position::Column(place) | Position::Pair { x: place, .. } if self.entries[place].column.inputs < inputs => {
+                place
+            }
+            _ => return Ok(()),
+        };
+        let geometries = (0..self.entries.len()).filter(|place| self.entries[*place].is_geometry());
+        let mut others = geometries.chain(pairs::ranked(&self.entries, false).into_iter().map(|(_, pair)| pair.x));
+        others.find(|other| *other != own && !self.entries[*other].is_empty()).map_or(Ok(()), |other| {
+            Err(InferError(format!(
+                "the position is in {:?} in only some of the inputs, and there is another in {:?}: load them one by one",
+                self.entries[own].name, self.entries[other].name
+            )))
+        })
     }
 
     /// Gives each geometry column its type, and returns the default one.
@@ -133,22 +166,4 @@ fn geometry_type(entry: &Entry<'_>) -> AttributeType {
     let only = GeometryType::ALL.into_iter().find(|kind| kinds == 1 << *kind as u8);
     let declared = entry.column.declared.filter(|kind| kind.is_geometry() && kinds == 0);
     declared.unwrap_or(AttributeType::Geometry(only.unwrap_or(GeometryType::Geometry)))
-}
-
-/// A bare number is an EPSG code.
-pub(crate) fn unless_wgs84(crs: &str) -> Option<String> {
-    match crs.trim().to_uppercase().rsplit([':', '/']).next() {
-        Some("4326" | "4979" | "CRS84" | "CRS84H" | "84" | "WGS84") => None,
-        _ if crs.bytes().all(|byte| byte.is_ascii_digit()) => Some(format!("EPSG:{crs}")),
-        _ => Some(crs.into()),
-    }
-}
-
-fn no_crs(what: &str, x: Reach, y: Reach) -> InferError {
-    let sample = x.sample.or(y.sample).map(|sample| format!(", such as {sample},"));
-    InferError(format!(
-        "the coordinates in {what}{} look like metres and not degrees: name their CRS, as in --crs EPSG:32633, \
-         or load a plain table with --geometry-columns none",
-        sample.unwrap_or_default()
-    ))
 }

@@ -19,6 +19,7 @@
 
 mod axis;
 mod column;
+mod crs;
 mod draft;
 mod geometry;
 mod kind;
@@ -37,7 +38,7 @@ use geoingest_core::{AttributeType, FeatureType, ReadError, ScalarType, did_you_
 
 pub(crate) use self::axis::{Axis, Family};
 pub(crate) use self::column::{Column, Role};
-pub(crate) use self::geometry::unless_wgs84;
+pub(crate) use self::crs::unless_wgs84;
 pub(crate) use self::print::quote;
 pub(crate) use self::profile::Judge;
 pub use self::request::{Meanings, Request, TextOptions};
@@ -90,6 +91,14 @@ pub struct Spelling {
     pub(crate) field: Box<dyn Fn(&Source<'_>) -> String + Send>,
 }
 
+impl Spelling {
+    /// Whether fields have a `column`, which matches in any case and spacing, as a `path` does not.
+    fn matches_loosely(&self) -> bool {
+        (self.field)(&Source { path: &["a"], is_optional: false, repeats: false, is_nested: false })
+            .starts_with("column")
+    }
+}
+
 /// Where a field's value comes from.
 pub(crate) struct Source<'a> {
     /// The keys of the column and of those around it, outermost first.
@@ -112,6 +121,9 @@ pub struct Findings {
     pub(crate) crs: Option<String>,
     /// Another that it also declares.
     pub(crate) second_crs: Option<String>,
+    /// Whether some record declares no CRS of its own, and whether some document declares none for its records.
+    pub(crate) record_lacks_crs: bool,
+    pub(crate) document_lacks_crs: bool,
     /// What the input holds besides its records, for the user.
     pub(crate) left_out: BTreeSet<String>,
     /// What separates the cells of delimited text.
@@ -126,6 +138,8 @@ impl Findings {
         self.records += other.records;
         self.declare(other.crs);
         self.declare(other.second_crs);
+        self.record_lacks_crs |= other.record_lacks_crs;
+        self.document_lacks_crs |= other.document_lacks_crs;
         self.left_out.extend(other.left_out);
         self.separators.extend(other.separators);
         self.carried = self.carried.take().or(other.carried);
@@ -213,7 +227,7 @@ impl Inference {
         (findings.records > 0).then(|| Self { first_input: input.into(), spelling, findings, inputs: 1 })
     }
 
-    pub fn merge(&mut self, other: Self) -> Result<(), InferError> {
+    pub fn merge(&mut self, mut other: Self) -> Result<(), InferError> {
         if self.spelling.keys != other.spelling.keys || self.findings.crs != other.findings.crs {
             let [one, other] = [&*self, &other].map(|Self { first_input, spelling, findings, .. }| {
                 let crs = findings.crs.as_ref().map(|crs| format!(", in {crs}"));
@@ -222,6 +236,9 @@ impl Inference {
             return Err(InferError(format!("one converter cannot read both {one} and {other}: load them one by one")));
         }
         let carried = self.findings.carried.take().filter(|own| other.findings.carried.as_ref() == Some(own));
+        if self.spelling.matches_loosely() {
+            self.findings.columns.respell(&mut other.findings.columns);
+        }
         self.findings.merge(other.findings);
         self.findings.carried = carried;
         self.inputs += other.inputs;
@@ -250,6 +267,16 @@ impl Inference {
         if let (Some(one), Some(other)) = (&self.findings.crs, &self.findings.second_crs) {
             return Err(InferError(format!(
                 "it declares both {one:?} and {other:?}: load each CRS from a file of its own"
+            )));
+        }
+        if let Some(crs) = self.findings.crs.as_deref().and_then(unless_wgs84)
+            && self.findings.record_lacks_crs
+            && self.findings.document_lacks_crs
+            && request.meanings.crs.is_none()
+        {
+            return Err(InferError(format!(
+                "it declares {crs:?} for only some of its records: load each CRS from a file of its own, or if all \
+                 are in that one, name it with --crs"
             )));
         }
         let draft = draft::Draft::new(self, request, stored.or(self.findings.carried.as_ref()))?;

@@ -3,7 +3,8 @@
 use super::InferError;
 use super::axis::{Axis, Family};
 use super::draft::Entry;
-use super::profile::Reach;
+use super::profile::{Reach, seen};
+use crate::names::loosely;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pair {
@@ -22,8 +23,8 @@ pub(super) fn looks_swapped(x: Reach, y: Reach) -> bool {
     x.only_longitudes == 0 && 3 * y.only_longitudes > y.count && (y.only_longitudes > 1 || y.count == 1)
 }
 
-/// `prefers_projected` is for a user who has named a CRS.
-pub(super) fn best(entries: &[Entry<'_>], prefers_projected: bool) -> Result<Option<Pair>, InferError> {
+/// Each pair that may be a position, after its rank, and the best first.
+pub(super) fn ranked(entries: &[Entry<'_>], prefers_projected: bool) -> Vec<(impl Copy + Eq + use<>, Pair)> {
     let profile = |place: usize| &entries[place].column.profile;
     let axes: Vec<_> = (0..entries.len())
         .filter(|&place| entries[place].is_free() && 2 * profile(place).reach.count >= profile(place).values)
@@ -50,6 +51,12 @@ pub(super) fn best(entries: &[Entry<'_>], prefers_projected: bool) -> Result<Opt
         }
     }
     ranked.sort_by_key(|(rank, _)| *rank);
+    ranked
+}
+
+/// `prefers_projected` is for a user who has named a CRS.
+pub(super) fn best(entries: &[Entry<'_>], prefers_projected: bool) -> Result<Option<Pair>, InferError> {
+    let ranked = ranked(entries, prefers_projected);
     match ranked[..] {
         [(rank, one), (next, other), ..] if rank == next => {
             let [x, y, other_x, other_y] = [one.x, one.y, other.x, other.y].map(|place| &entries[place].name);
@@ -60,4 +67,46 @@ pub(super) fn best(entries: &[Entry<'_>], prefers_projected: bool) -> Result<Opt
         }
         _ => Ok(ranked.first().map(|(_, pair)| *pair)),
     }
+}
+
+/// Refuses a pair whose hemispheres or minutes are in columns of their own.
+pub(super) fn check_whole(entries: &[Entry<'_>], pair: Pair) -> Result<(), InferError> {
+    let parts = [pair.x, pair.y].into_iter().flat_map(|place| other_parts(entries, &entries[place]));
+    let parts: Vec<_> = parts.map(|part| format!("{:?}", part.name)).collect();
+    if parts.is_empty() {
+        return Ok(());
+    }
+    let (x, y) = (&entries[pair.x].name, &entries[pair.y].name);
+    Err(InferError(format!(
+        "the columns {x:?} and {y:?} seem to be only part of the position, with the rest in {}: join them in a \
+         --converter, or if they are whole, add --lon-column {x} --lat-column {y}",
+        parts.join(", ")
+    )))
+}
+
+fn other_parts<'e, 'c>(entries: &'e [Entry<'c>], coordinate: &Entry<'_>) -> Vec<&'e Entry<'c>> {
+    const HEMISPHERES: &str = "dir direction hem hemi hemis hemisphere h ref sign ns ew s w";
+    const SIXTIETHS: &str = "min mins minute minutes sec secs second seconds d s";
+    let Some(own) = Axis::of(&coordinate.names).filter(|axis| axis.family == Family::Degrees) else {
+        return Vec::new();
+    };
+    let adds_one_of = |entry: &Entry<'_>, words: &str| {
+        let Some(axis) = Axis::of(&entry.names).filter(|axis| (axis.family, axis.is_x) == (own.family, own.is_x))
+        else {
+            return false;
+        };
+        matches!(axis.stem.strip_prefix(&own.stem[..]), Some([word]) if words.split(' ').any(|known| known == word))
+    };
+    // Beside a `lat_max`, `lat_min` is the edge of a box.
+    let may_lack_minutes =
+        !coordinate.column.profile.reach.has_fraction && !entries.iter().any(|entry| adds_one_of(entry, "max"));
+    let is_part = |entry: &&Entry<'_>| {
+        let profile = &entry.column.profile;
+        if profile.seen == seen::NUMBER {
+            return may_lack_minutes && adds_one_of(entry, SIXTIETHS);
+        }
+        let is_bare = loosely(&entry.name).replace('/', "") == if own.is_x { "ew" } else { "ns" };
+        profile.values > 0 && (is_bare || adds_one_of(entry, HEMISPHERES))
+    };
+    entries.iter().filter(is_part).collect()
 }

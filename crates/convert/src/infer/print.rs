@@ -11,6 +11,7 @@ use super::summary::decisions;
 use super::{Inference, Request, Source};
 use crate::names::UniqueNames;
 use crate::tolerant::Conventions;
+use crate::tolerant::coordinate::Side;
 
 /// A HOCON string.
 pub(crate) fn quote(text: &str) -> String {
@@ -127,7 +128,12 @@ impl Fields<'_> {
         // An input without the labels must not be loaded unlabelled.
         let is_optional = entry.column.inputs < self.inference.inputs && self.draft.visibility != Some(place);
         let is_nested = !entry.column.children.is_empty() || entry.column.is_opaque;
-        let target = if entry.is_coordinate { "Coordinate".into() } else { decision.kind.to_string() };
+        let target = match self.draft.position {
+            Position::Pair { x, crs: None, .. } if x == place => Side::Longitude.name().into(),
+            Position::Pair { y, crs: None, .. } if y == place => Side::Latitude.name().into(),
+            _ if entry.is_coordinate => "Coordinate".into(),
+            _ => decision.kind.to_string(),
+        };
         let mut keys = vec![
             format!("name = {}", quote(name)),
             (self.inference.spelling.field)(&Source {

@@ -4,6 +4,7 @@ use geoingest_core::number::parse_double;
 use geoingest_core::{Scratch, Value, date, json};
 
 use super::Request;
+use crate::tolerant::coordinate::Side;
 use crate::tolerant::date::Spelled;
 use crate::tolerant::number::{Numeral, Size};
 use crate::tolerant::shape::Glimpse;
@@ -101,8 +102,19 @@ pub(super) struct Shapes {
     /// A bit for each kind.
     pub kinds: u8,
     pub srid: Option<u32>,
+    /// Another that some carry.
+    pub second_srid: Option<u32>,
+    /// Whether any has a position but no SRID.
+    pub lacks_srid: bool,
     pub x: Reach,
     pub y: Reach,
+}
+
+impl Shapes {
+    fn note_srid(&mut self, srid: Option<u32>) {
+        self.srid = self.srid.or(srid);
+        self.second_srid = self.second_srid.or(srid.filter(|_| srid != self.srid));
+    }
 }
 
 /// How far some coordinates are from zero.
@@ -114,6 +126,9 @@ pub(super) struct Reach {
     /// How many are far too large for degrees.
     pub projected: u64,
     pub sample: Option<f64>,
+    /// How many have a hemisphere of each [`Side`].
+    pub sides: [u64; 2],
+    pub has_fraction: bool,
 }
 
 impl Reach {
@@ -121,6 +136,7 @@ impl Reach {
     fn add(&mut self, coordinate: f64) {
         let size = coordinate.abs();
         self.count += 1;
+        self.has_fraction = self.has_fraction || size.fract() > 0.0;
         // Rows of nines stand for an unknown position.
         if size > 90.0 && ![99.0, 99.9, 99.99, 999.0, 999.9, 999.99, 9999.0, 99999.0].contains(&size) {
             self.only_longitudes += u64::from(size <= 180.0);
@@ -134,6 +150,8 @@ impl Reach {
         self.only_longitudes += other.only_longitudes;
         self.projected += other.projected;
         self.sample = self.sample.or(other.sample);
+        self.sides = [0, 1].map(|side| self.sides[side] + other.sides[side]);
+        self.has_fraction |= other.has_fraction;
     }
 }
 
@@ -165,6 +183,9 @@ impl Profile {
             self.note(seen::TEXT);
             if counts_numbers && let Some(degrees) = coordinate::degrees(text) {
                 self.reach.add(degrees);
+                if let Some(side) = Side::of(text) {
+                    self.reach.sides[side as usize] += 1;
+                }
             }
         }
     }
@@ -220,7 +241,8 @@ impl Profile {
         let shapes = &mut self.shapes;
         shapes.count += 1;
         shapes.kinds |= 1 << kind as u8;
-        shapes.srid = shapes.srid.or(srid);
+        shapes.note_srid(srid);
+        shapes.lacks_srid |= srid.is_none() && first_position.is_some();
         if let Some((x, y)) = first_position {
             shapes.x.add(x);
             shapes.y.add(y);
@@ -309,7 +331,9 @@ impl Profile {
         dates.misses_format |= other.dates.misses_format;
         shapes.count += other.shapes.count;
         shapes.kinds |= other.shapes.kinds;
-        shapes.srid = shapes.srid.or(other.shapes.srid);
+        shapes.note_srid(other.shapes.srid);
+        shapes.note_srid(other.shapes.second_srid);
+        shapes.lacks_srid |= other.shapes.lacks_srid;
         shapes.x.merge(other.shapes.x);
         shapes.y.merge(other.shapes.y);
         if let Some(items) = other.items {

@@ -29,8 +29,12 @@ pub(super) fn decisions(draft: &Draft<'_>, inference: &Inference) -> Vec<String>
     lines.extend(
         (!left_out.is_empty()).then(|| format!("Not loaded, since outside the records: {}", left_out.join(", "))),
     );
-    let is_unknown =
-        |entry: &&Entry<'_>| entry.given.is_none() && entry.column.declared.is_none() && !entry.is_coordinate;
+    let is_unknown = |entry: &&Entry<'_>| {
+        entry.column.children.is_empty()
+            && entry.given.is_none()
+            && entry.column.declared.is_none()
+            && !entry.is_coordinate
+    };
     let empty: Vec<_> =
         attributes().filter(is_unknown).filter(|entry| entry.is_empty()).map(|entry| &*entry.name).collect();
     if let Some(first) = empty.first() {

@@ -8,7 +8,7 @@ use geoingest_transform::JsonPath;
 
 use super::boundary::{end_of_broken_document, next_document, read_document, whole_items};
 use super::cut::Cutter;
-use super::envelope::{after_preamble, declared_crs, record_keys};
+use super::envelope::{after_preamble, crs_name, declared_crs, envelope_crs, other_arrays, record_keys};
 use super::feature_path::FeaturePath;
 use super::lenient::standard_spelling;
 use crate::Input;
@@ -50,11 +50,14 @@ fn path_of(keys: &[impl AsRef<str>]) -> String {
 }
 
 fn survey(input: Input, request: &Arc<Request>) -> Result<Survey, ReadError> {
+    let extension = input.surroundings.file_name().and_then(|name| name.rsplit('.').next());
+    let format = request.format.as_deref().or(extension).unwrap_or_default();
+    let is_lines = ["jsonl", "ndjson"].iter().any(|lines| lines.eq_ignore_ascii_case(format));
     let mut window = Window::open(input)?;
     while !window.at_end && window.bytes.len() < ENVELOPE_BYTES {
         window.grow()?;
     }
-    let record_keys = record_keys(&scannable(&window.bytes));
+    let record_keys = record_keys(&scannable(&window.bytes), is_lines);
     let (path, is_nested) = (path_of(&record_keys), !record_keys.is_empty());
     let parsed = JsonPath::parse(&path).map_err(|error| ReadError::Malformed(error.message))?;
     let features = Arc::new(FeaturePath::new(parsed, &path));
@@ -68,17 +71,26 @@ fn survey(input: Input, request: &Arc<Request>) -> Result<Survey, ReadError> {
     let request = Arc::clone(request);
     let jobs = std::iter::from_fn(move || {
         let piece = cutter.next_piece().transpose()?;
-        let crs = cutter.take_envelope().as_deref().and_then(declared_crs);
+        let envelope = cutter.take_envelope();
         let (features, request) = (Arc::clone(&features), Arc::clone(&request));
         Some(piece.map(|piece| -> Job {
             Box::new(move || {
                 let mut found = findings(&piece, &features, &request)?;
-                found.declare(crs);
+                if let Some(envelope) = envelope {
+                    note_envelope(&mut found, &envelope, &features);
+                }
                 Ok(found)
             })
         }))
     });
     Ok(Survey { spelling: Spelling { description, keys, field }, jobs: Box::new(jobs) })
+}
+
+fn note_envelope(findings: &mut Findings, envelope: &str, features: &FeaturePath) {
+    let crs = envelope_crs(envelope, features.keys.as_deref().unwrap_or_default());
+    findings.document_lacks_crs |= crs.is_none();
+    findings.declare(crs);
+    findings.left_out.extend(other_arrays(envelope).iter().map(|keys| path_of(keys)));
 }
 
 fn findings(piece: &Piece, features: &FeaturePath, request: &Request) -> Result<Findings, ReadError> {
@@ -90,8 +102,13 @@ fn findings(piece: &Piece, features: &FeaturePath, request: &Request) -> Result<
         return Err(ReadError::at_line(section.line + count_line_breaks(&piece.bytes[..sound]), fault));
     }
     let walk = |checks_first| {
-        let mut walker =
-            Walker { judge: Judge::new(request), findings: Findings::default(), checks_first, has_faults: false };
+        let mut walker = Walker {
+            judge: Judge::new(request),
+            findings: Findings::default(),
+            checks_first,
+            has_faults: false,
+            unclosed: None,
+        };
         if section.header.is_some() {
             walker.items(text);
         } else {
@@ -100,7 +117,12 @@ fn findings(piece: &Piece, features: &FeaturePath, request: &Request) -> Result<
         walker
     };
     // Half of a broken record would count, so a piece that has one is walked again with more care.
-    let mut findings = Some(walk(false)).filter(|walker| !walker.has_faults).unwrap_or_else(|| walk(true)).findings;
+    let Walker { mut findings, unclosed, .. } =
+        Some(walk(false)).filter(|walker| !walker.has_faults).unwrap_or_else(|| walk(true));
+    if let Some(start) = unclosed.filter(|_| findings.records == 0) {
+        let line = section.line + count_line_breaks(&text.as_bytes()[..start]);
+        return Err(ReadError::at_line(line, "the JSON that starts here is cut off, or broken outside its records"));
+    }
     mark_feature_members(&mut findings.columns);
     Ok(findings)
 }
@@ -128,6 +150,8 @@ struct Walker {
     findings: Findings,
     checks_first: bool,
     has_faults: bool,
+    /// Where a last document starts whose records cannot be found, because it is broken.
+    unclosed: Option<usize>,
 }
 
 /// It finds the records that the converter will, those in a lenient spelling too.
@@ -138,7 +162,10 @@ impl Walker {
         while let Some(start) = next_document(text.as_bytes(), end) {
             let holds_records = is_nested || text.as_bytes()[start] == b'[';
             let length = match text.as_bytes()[start] {
-                b'{' if !holds_records => self.record(&text[start..]),
+                b'{' if !holds_records => {
+                    self.findings.document_lacks_crs = true;
+                    self.record(&text[start..])
+                }
                 _ => read_document(text, start, Scanner::element).map(str::len),
             };
             end = length
@@ -147,8 +174,10 @@ impl Walker {
             if let Some(standard) = length.err().and_then(|_| standard_spelling(document, false)) {
                 self.documents(&standard, features);
             } else if holds_records && let Some((items, envelope)) = features.split(document) {
-                self.findings.declare(declared_crs(&envelope));
+                note_envelope(&mut self.findings, &envelope, features);
                 self.items(&document[items]);
+            } else if holds_records && length.is_err() && end == text.len() && document.starts_with(['{', '[']) {
+                self.unclosed = Some(start);
             }
         }
     }
@@ -183,25 +212,33 @@ impl Walker {
             let column = findings.columns.child(WHOLE_RECORD);
             column.name = Some("geom".into());
             column.shape(glimpse);
-            findings.declare(declared_crs(geometry));
+            let crs = declared_crs(geometry);
+            findings.record_lacks_crs |= crs.is_none();
+            findings.declare(crs);
             return Ok(geometry.len());
         }
+        let mut lacks_crs = true;
         let read = scanner.object(|key, scanner| {
             let column = findings.columns.child(key.text(&judge.scratch).unwrap_or_default());
             let start = scanner.offset();
             member(column, scanner, judge, 1)?;
+            let value = scanner.since(start);
+            let mut crs = None;
             match column.key.as_str() {
-                "type" if scanner.since(start).ends_with("\"Feature\"") => column.role = Role::Ignored,
-                "geometry" if scanner.since(start).contains("\"crs\"") => {
-                    findings.declare(declared_crs(scanner.since(start)));
-                }
-                "crs" if scanner.since(start).contains("\"properties\"") => {
-                    findings.declare(declared_crs(&format!("{{\"crs\":{}}}", scanner.since(start))));
-                }
+                "type" if value.ends_with("\"Feature\"") => column.role = Role::Ignored,
+                "geometry" if value.ends_with("null") => lacks_crs = false,
+                "geometry" if value.contains("\"crs\"") || value.contains("wkid\"") => crs = declared_crs(value),
+                "crs" if value.contains("\"properties\"") => crs = crs_name(value),
+                "spatialReference" if value.contains("wkid\"") => crs = crs_name(value),
                 _ => {}
+            }
+            if crs.is_some() {
+                lacks_crs = false;
+                findings.declare(crs);
             }
             Ok(())
         });
+        findings.record_lacks_crs |= lacks_crs && read.is_ok();
         self.has_faults |= read.is_err();
         read.map(|()| scanner.offset())
     }

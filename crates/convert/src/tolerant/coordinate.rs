@@ -6,9 +6,38 @@ use geoingest_core::{ScalarType, Scratch, Value, ValueError};
 use super::number::{self, Numeral};
 use super::{DecimalMark, is_missing};
 
+/// What a hemisphere shows a coordinate to be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Side {
+    Longitude,
+    Latitude,
+}
+
+impl Side {
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Longitude, Self::Latitude].into_iter().find(|side| side.name().eq_ignore_ascii_case(name))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Longitude => "Longitude",
+            Self::Latitude => "Latitude",
+        }
+    }
+
+    /// Of text that [`degrees`] can read.
+    pub fn of(degrees: &str) -> Option<Self> {
+        degrees
+            .contains(['E', 'W'])
+            .then_some(Self::Longitude)
+            .or(degrees.contains(['N', 'S']).then_some(Self::Latitude))
+    }
+}
+
 #[inline]
 pub(super) fn read<'a>(
     text: &'a str,
+    side: Option<Side>,
     mark: Option<DecimalMark>,
     scratch: &'a Scratch,
 ) -> Result<Value<'a>, ValueError> {
@@ -18,7 +47,13 @@ pub(super) fn read<'a>(
     }
     let misfit = || ValueError::new(format_args!("{} is not a coordinate", quoted(text)));
     let plain = if is_number { number::read(text, ScalarType::Double, mark, scratch) } else { Err(misfit()) };
-    plain.or_else(|error| degrees(text).map(Value::Double).ok_or(error))
+    plain.or_else(|error| match (degrees(text).ok_or(error)?, side.zip(Side::of(text))) {
+        (_, Some((wanted, own))) if wanted != own => {
+            let [own, wanted] = [own, wanted].map(|side| side.name().to_lowercase());
+            Err(ValueError::new(format_args!("{} is a {own} and not a {wanted}", quoted(text))))
+        }
+        (degrees, _) => Ok(Value::Double(degrees)),
+    })
 }
 
 /// Degrees that are marked as such, by a degree sign or a hemisphere.

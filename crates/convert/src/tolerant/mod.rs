@@ -18,6 +18,7 @@ use geoingest_hocon::Node;
 
 pub(crate) use self::conventions::{Conventions, ambiguous_date, ambiguous_number};
 pub use self::conventions::{DateOrder, DecimalMark};
+use self::coordinate::Side;
 pub(crate) use self::date_style::{DateFormat, DateStyle};
 use crate::LoadError;
 
@@ -59,6 +60,8 @@ pub(crate) struct CellReader {
     pub dates: DateStyle,
     /// The SRID that extended WKT and WKB may carry.
     srid: u32,
+    /// Which coordinate it reads, if the converter says.
+    side: Option<Side>,
 }
 
 impl CellReader {
@@ -69,8 +72,9 @@ impl CellReader {
         attribute: Option<AttributeType>,
     ) -> Result<Option<Self>, LoadError> {
         let is_implied = field.get("column").is_some() && field.get("transform").is_none();
+        let side = field.get("read-as").and_then(|node| Side::named(node.text().ok()?));
         let target = match (field.get("read-as"), attribute) {
-            (Some(node), _) if node.text()?.eq_ignore_ascii_case("Coordinate") => Target::Coordinate,
+            (Some(node), _) if side.is_some() || node.text()?.eq_ignore_ascii_case("Coordinate") => Target::Coordinate,
             (Some(node), _) => Target::Type(type_named(node.text()?).map_err(|message| node.error(message))?),
             (None, Some(kind)) if is_implied => Target::Type(kind),
             (None, _) => return Ok(None),
@@ -82,6 +86,7 @@ impl CellReader {
             pinned: Conventions::of_settings(setting)?,
             dates: DateStyle::of_settings(setting)?,
             srid: field.get("srid").map_or(Ok(4326), srid)?,
+            side,
         }))
     }
 
@@ -117,9 +122,11 @@ impl CellReader {
             (Value::Null, _) => Ok(value),
             (_, Target::Type(AttributeType::Scalar(kind))) => self.scalar(value, kind, conventions, scratch),
             (Value::String(text), Target::Coordinate) => {
-                coordinate::read(trimmed(text), conventions.decimal_mark, scratch)
+                coordinate::read(trimmed(text), self.side, conventions.decimal_mark, scratch)
             }
-            (Value::Json(number), Target::Coordinate) => coordinate::read(number, Some(DecimalMark::Point), scratch),
+            (Value::Json(number), Target::Coordinate) => {
+                coordinate::read(number, self.side, Some(DecimalMark::Point), scratch)
+            }
             (_, Target::Coordinate) => coerce_scalar(value, ScalarType::Double, scratch),
             (Value::String(text), Target::Type(kind))
                 if is_missing(trimmed(text))

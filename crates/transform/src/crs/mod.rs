@@ -92,6 +92,10 @@ impl Crs {
         Ok(Self { label, source: (!is_wgs84).then_some(source), target, has_datum_shift })
     }
 
+    pub fn is_projected(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| !source.is_latlong())
+    }
+
     /// Heights and measures stay as they are.
     pub fn to_wgs84<'a>(&self, geometry: Geometry<'a>, scratch: &'a Scratch) -> Result<Geometry<'a>, ValueError> {
         let Some(source) = &self.source else {
