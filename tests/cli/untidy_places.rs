@@ -52,7 +52,7 @@ fn a_position_in_several_parts_is_refused() {
     assert_eq!(positions("t.csv", hemispheres, "--lon-column lon --lat-column lat"), [[74.5, 40.1]]);
     refused("t.csv", "lat,N/S,lon,E/W\n40.1,S,74.5,W\n", "", r#""E/W", "N/S""#);
     refused("t.csv", "name,lat_deg,lat_min,lon_deg,lon_min\na,60,30,5,20\n", "", r#""lon_min", "lat_min""#);
-    assert_eq!(positions("t.csv", "lat,lon,lat_min,lat_max\n60,5,59,61\n", ""), [[5.0, 60.0]]);
+    assert_eq!(positions("t.csv", "lat,lon,lat_min,lat_max,ns\n60,5,59,61,a\n", ""), [[5.0, 60.0]]);
 }
 
 #[test]

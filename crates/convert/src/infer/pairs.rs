@@ -100,12 +100,14 @@ fn other_parts<'e, 'c>(entries: &'e [Entry<'c>], coordinate: &Entry<'_>) -> Vec<
     // Beside a `lat_max`, `lat_min` is the edge of a box.
     let may_lack_minutes =
         !coordinate.column.profile.reach.has_fraction && !entries.iter().any(|entry| adds_one_of(entry, "max"));
+    let is_named = |entry: &Entry<'_>, name: &str| loosely(&entry.name).replace('/', "") == name;
+    let has_bare_hemispheres = ["ns", "ew"].iter().all(|name| entries.iter().any(|entry| is_named(entry, name)));
     let is_part = |entry: &&Entry<'_>| {
         let profile = &entry.column.profile;
         if profile.seen == seen::NUMBER {
             return may_lack_minutes && adds_one_of(entry, SIXTIETHS);
         }
-        let is_bare = loosely(&entry.name).replace('/', "") == if own.is_x { "ew" } else { "ns" };
+        let is_bare = has_bare_hemispheres && is_named(entry, if own.is_x { "ew" } else { "ns" });
         profile.values > 0 && (is_bare || adds_one_of(entry, HEMISPHERES))
     };
     entries.iter().filter(is_part).collect()

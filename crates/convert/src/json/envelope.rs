@@ -88,11 +88,14 @@ fn holds_objects(element: &str) -> bool {
 
 /// Whether an object has a geometry or two coordinates, itself or in a member that `enters` allows.
 fn has_position(object: &str, levels: usize, enters: fn(&str) -> bool) -> bool {
-    let (scratch, mut axes) = (Scratch::default(), [false; 2]);
+    let (scratch, mut found) = (Scratch::default(), [false; 2]);
     let is_geometry = |value: &str| Glimpse::of_text(value.trim_matches('"'), &scratch).is_some();
     is_geometry(object)
         || json::members(object).any(|(key, value)| {
             let key = key.text(&scratch).unwrap_or_default();
+            if value.starts_with('{') && key == "geometry" {
+                return true;
+            }
             if value.starts_with('{') && levels > 1 && enters(key) {
                 return has_position(value, levels - 1, enters);
             }
@@ -102,9 +105,9 @@ fn has_position(object: &str, levels: usize, enters: fn(&str) -> bool) -> bool {
                 Family::Compass => false,
             });
             if let Some(axis) = axis.filter(|_| !value.starts_with(['{', '['])) {
-                axes[usize::from(axis.is_x)] = true;
+                found[usize::from(axis.is_x)] = true;
             }
-            axes == [true; 2] || is_geometry(value)
+            found == [true; 2] || is_geometry(value)
         })
 }
 

@@ -50,9 +50,10 @@ fn path_of(keys: &[impl AsRef<str>]) -> String {
 }
 
 fn survey(input: Input, request: &Arc<Request>) -> Result<Survey, ReadError> {
-    let extension = input.surroundings.file_name().and_then(|name| name.rsplit('.').next());
-    let format = request.format.as_deref().or(extension).unwrap_or_default();
-    let is_lines = ["jsonl", "ndjson"].iter().any(|lines| lines.eq_ignore_ascii_case(format));
+    // A name may end in `.jsonl.gz`.
+    let mut formats = input.surroundings.file_name().unwrap_or_default().rsplit('.').take(2);
+    let names_lines = |format: &str| ["jsonl", "ndjson"].iter().any(|lines| lines.eq_ignore_ascii_case(format));
+    let is_lines = request.format.as_deref().map_or_else(|| formats.any(names_lines), names_lines);
     let mut window = Window::open(input)?;
     while !window.at_end && window.bytes.len() < ENVELOPE_BYTES {
         window.grow()?;
