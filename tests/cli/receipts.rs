@@ -96,3 +96,19 @@ fn history_lists_the_loads() {
         assert!(table[2][5].ends_with("/b.csv"), "{history}");
     }
 }
+
+#[test]
+fn a_path_is_known_through_a_link_and_a_descriptor_is_not_a_path() {
+    let sandbox = buoys();
+    sandbox.write("a.csv", rows(0..1)).run("put -C buoys.conf a.csv").exits(0);
+    sandbox.write("a.csv", rows(0..2)).write("b.csv", rows(5..6));
+    sandbox.shell("ln -s . here && geoingest put -C buoys.conf here/a.csv").exits(1).says("other content");
+    sandbox.shell("for f in a b; do geoingest put -C buoys.conf /dev/stdin < $f.csv || exit; done").exits(0);
+}
+
+#[test]
+fn new_options_for_a_bundled_converter_are_a_change() {
+    let sandbox = buoys();
+    sandbox.copy("examples/weather.csv").run("put -C weather examples/weather.csv --date-order day-first").exits(0);
+    sandbox.run("put -C weather examples/weather.csv --date-order month-first").exits(1).says("before it changed");
+}

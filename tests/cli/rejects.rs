@@ -24,7 +24,9 @@ fn a_reject_is_kept_whole_with_its_place_and_reason() {
             "record": BAD_ROW.trim(),
             "variables": {"inputFilePath": sandbox.path("a.csv").canonicalize().unwrap(), "site": "north"},
         });
-        assert_eq!(rejects_in(&sandbox, &path), [expected]);
+        let mut rejects = rejects_in(&sandbox, &path);
+        assert!(rejects[0].as_object_mut().unwrap().remove("load").is_some());
+        assert_eq!(rejects, [expected]);
         assert_eq!(sandbox.count(store), sound + 1);
     }
 }
@@ -121,4 +123,47 @@ fn a_dry_run_counts_and_leaves_nothing() {
         ran.exits(3).counts(sound as u64, 1).says("Dry run");
         assert_eq!(sandbox.names("."), ["a.csv", "buoys.conf"]);
     }
+}
+
+#[test]
+fn the_rejects_of_a_load_that_stored_nothing_are_not_loaded_twice() {
+    let sandbox = buoys();
+    sandbox.write("a.csv", rows(0..1) + BAD_ROW).write("mended.conf", BUOYS.replace("\"$2\"", "\"strip($2, 'm')\""));
+    let put = "put -C buoys.conf a.csv --rejects r.jsonl";
+    sandbox.run(&format!("{put} --dry-run")).exits(3);
+    sandbox.run(&format!("{put} --max-rejects 0")).exits(1);
+    sandbox.run("put -C mended.conf --from-rejects r.jsonl").exits(1).says("load that input again");
+    sandbox.run(put).exits(3);
+    sandbox.run("put -C mended.conf --from-rejects r.jsonl").exits(0);
+    assert_eq!((rejects_in(&sandbox, "r.jsonl").len(), sandbox.ids("export")), (3, vec!["b0".into(), "bad".into()]));
+}
+
+#[test]
+fn a_long_envelope_is_kept_once() {
+    let sandbox = Sandbox::new();
+    let converter = |kind: &str| {
+        let fields = format!(
+            "{{ name = n, path = n, json-type = {kind} }}, {{ name = by, root-path = by, json-type = string }}"
+        );
+        format!("type = json, feature-path = items, fields = [{fields}]")
+    };
+    let document = json!({"items": vec![json!({"n": 1.5}); 200], "by": "buoy", "notes": "x".repeat(50_000)});
+    sandbox
+        .write("whole.conf", converter("int"))
+        .write("real.conf", converter("double"))
+        .write("a.json", document.to_string());
+    sandbox.run("convert -C whole.conf -s n:Double,by:String a.json --rejects r.jsonl").exits(1);
+    assert!(sandbox.read("r.jsonl").len() < 200_000);
+    let features = sandbox.features("convert -C real.conf -s n:Double,by:String --from-rejects r.jsonl");
+    assert_eq!((features.len(), &features[199]["properties"]), (200, &json!({"n": 1.5, "by": "buoy"})));
+}
+
+#[test]
+fn a_report_overwrites_nothing_that_the_run_needs() {
+    let sandbox = buoys();
+    sandbox.write("a.csv", rows(0..1) + BAD_ROW);
+    for clash in ["-c new.gpkg --report ./new.gpkg", "--rejects r --report r", "--report buoys.conf"] {
+        sandbox.run(&format!("put -C buoys.conf a.csv {clash}")).exits(1).says("cannot go there");
+    }
+    assert_eq!((sandbox.names(".").len(), sandbox.read("buoys.conf")), (2, BUOYS.into()));
 }

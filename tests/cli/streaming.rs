@@ -99,3 +99,31 @@ fn a_failed_commit_ends_the_run_though_the_pipe_stays_open() {
     let _open_pipe = child.stdin.take();
     finish(child).exits(1).says("differs from the stored type");
 }
+
+#[test]
+fn geoavro_and_an_open_json_array_commit_as_they_arrive() {
+    let sandbox = buoys();
+    sandbox.write("a.csv", rows(0..3)).run("convert -C buoys.conf a.csv -o a.avro").exits(0);
+    let mut child = sandbox.start("replay --flush-interval 50ms");
+    let mut pipe = child.stdin.take().unwrap();
+    pipe.write_all(&std::fs::read(sandbox.path("a.avro")).unwrap()).unwrap();
+    eventually(|| sandbox.count("geoingest.gpkg") == 3);
+    sandbox.shell(&format!("kill {}", child.id())).exits(0);
+    finish(child).exits(0);
+
+    let lines = sandbox.copy("examples/vessels.ndjson").read("examples/vessels.ndjson");
+    let mut child = sandbox.start("put -C vessels -c array.gpkg --flush-interval 50ms");
+    send(&mut child, &format!("[\n{}", lines.replace('\n', ",\n")));
+    eventually(|| sandbox.count("array.gpkg") == 5);
+    send(&mut child, "]");
+    finish(child).exits(0);
+}
+
+#[test]
+fn named_pipes_are_opened_one_after_another() {
+    let sandbox = buoys();
+    sandbox.write("a.csv", rows(0..5000));
+    let script = "mkfifo p q; (cat a.csv > p; head -1 a.csv > q) & timeout 50 geoingest put -C buoys.conf p q";
+    sandbox.shell(script).exits(0);
+    assert_eq!(sandbox.count("geoingest.gpkg"), 5001);
+}

@@ -62,12 +62,14 @@ impl Writing {
     }
 }
 
-/// Whether a file exists and is one of these, by whatever path.
+/// Whether a file, which need not exist yet, is one of these by whatever path. A device is nobody's own.
 pub fn is_among(path: &Path, others: &[&Path]) -> bool {
-    let real = path.canonicalize();
-    real.is_ok_and(|real| {
-        real.is_file() && others.iter().any(|other| other.canonicalize().is_ok_and(|other| other == real))
-    })
+    let real = |path: &Path| {
+        let absolute = std::path::absolute(path).ok()?;
+        absolute.canonicalize().ok().or_else(|| Some(absolute.parent()?.canonicalize().ok()?.join(path.file_name()?)))
+    };
+    let own = real(path).filter(|own| path != Path::new("-") && (own.is_file() || !own.exists()));
+    own.is_some() && others.iter().any(|other| real(other) == own)
 }
 
 pub fn destination(output: &Output) -> String {

@@ -170,6 +170,11 @@ impl Converting {
     }
 
     fn reader_with(&self, converter: &str, reading: &Reading, destination: Destination<'_>) -> Result<Reader> {
+        let side_files: Vec<_> = [&reading.rejects, &reading.report].into_iter().filter_map(Option::as_deref).collect();
+        ensure!(
+            !is_among(Path::new(converter), &side_files),
+            "{converter} is the converter, so rejects or a report cannot go there"
+        );
         let is_patch = destination.is_some_and(|(_, storing)| storing.mode == Some(Mode::Patch));
         let converter = Catalog::new(&self.definitions)?
             .with_options(&self.written.text_options())?
@@ -193,13 +198,14 @@ impl Reading {
         let side_files = [self.rejects.as_deref(), self.report.as_deref()].into_iter().flatten();
         let paths = if self.src_list { &inputs::listed_in(&self.inputs)? } else { &self.inputs };
         let inputs = inputs::gather(paths, &side_files.clone().chain(destination).collect::<Vec<_>>())?;
-        let in_use: Vec<_> = inputs.iter().filter_map(Input::path).chain(destination).collect();
+        let mut in_use: Vec<_> = inputs.iter().filter_map(Input::path).chain(destination).collect();
         for path in side_files {
             ensure!(
                 !is_among(path, &in_use),
                 "{} is in use by this run, so rejects or a report cannot go there",
                 path.display()
             );
+            in_use.push(path);
         }
         Ok(inputs)
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use geoingest_core::Refusal;
 
@@ -66,6 +67,8 @@ pub(crate) struct Account {
     /// The reader's rejects and the sink's refusals. They are counted apart because one attempt may not hear of the latter.
     rejects: Logged,
     refusals: Logged,
+    /// What its lines in the log are marked with, once it has any.
+    load: Option<String>,
     /// Whether this is one stretch of an endless input, whose budget is not ours to judge.
     is_stretch: bool,
 }
@@ -77,6 +80,7 @@ impl Account {
             counts: Counts::default(),
             rejects: Logged::default(),
             refusals: Logged::default(),
+            load: None,
             is_stretch: false,
         }
     }
@@ -108,7 +112,8 @@ impl Account {
             let logged = if is_refusal { &mut self.refusals } else { &mut self.rejects };
             logged.met += 1;
             if logged.met > logged.written {
-                self.job.rejects.write(provenance, reject, self.job.reader.inferred_text.as_deref())?;
+                let load = self.load.get_or_insert_with(new_load_name);
+                self.job.rejects.write(load, provenance, reject, self.job.reader.inferred_text.as_deref())?;
                 logged.written += 1;
             }
         }
@@ -122,6 +127,14 @@ impl Account {
 
     pub fn report(&self, input: &str, type_name: Option<&str>, outcome: Result<Status, IngestError>) -> InputReport {
         let status = outcome.unwrap_or_else(Status::Failed);
+        // When every record was rejected, the rejects are the whole input and as good to load.
+        let stands = match &status {
+            Status::Stored | Status::Failed(IngestError::AllRejected) => !self.job.write.dry_run,
+            _ => self.is_stretch,
+        };
+        if let Some(load) = self.load.as_ref().filter(|_| !stands) {
+            self.job.rejects.void(load);
+        }
         let counts = match status {
             Status::Stored => self.counts,
             Status::Skipped(_) => Counts::default(),
@@ -133,6 +146,11 @@ impl Account {
         };
         InputReport { input: input.into(), type_name: type_name.map(Into::into), status, counts }
     }
+}
+
+fn new_load_name() -> String {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    format!("{:x}-{:x}-{:x}", geoingest_core::date::now(), std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed))
 }
 
 impl Job {

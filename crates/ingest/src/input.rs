@@ -38,8 +38,8 @@ impl Input {
     /// A path that is not a regular file, such as a named pipe, is a stream.
     pub fn file(path: &Path, metadata: &Metadata) -> io::Result<Self> {
         let name = path.display().to_string();
-        if !metadata.is_file() {
-            return Ok(Self::stream(name, Box::new(File::open(path)?)));
+        if !metadata.is_file() || ["/dev/stdin", "/dev/fd", "/proc/self/fd"].iter().any(|own| path.starts_with(own)) {
+            return Ok(Self::stream(name, Box::new(Unopened { path: path.into(), file: None })));
         }
         // A link is not followed: `latest.csv` is one feed, whichever file it points to today.
         let absolute = std::path::absolute(path)?;
@@ -111,14 +111,10 @@ impl Input {
                 file.rewind()?;
                 (Box::new(file), None)
             }
-            Source::Stream(stream) => (
-                lock(stream).take().ok_or_else(|| {
-                    io::Error::other(
-                        "another writer changed the store first, and a stream cannot be read again: send it again",
-                    )
-                })?,
-                None,
-            ),
+            Source::Stream(stream) => {
+                let spent = "another writer changed the store first, and a stream cannot be read again: send it again";
+                (lock(stream).take().ok_or_else(|| io::Error::other(spent))?, None)
+            }
         };
         Ok((Box::new(Observed { bytes, observer: Arc::clone(observer) }), file))
     }
@@ -127,6 +123,19 @@ impl Input {
 /// For data that is whole between any two statements, so that another thread's panic cannot have spoilt it.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Opening a named pipe waits for its writer, who may first be waiting for us to read another.
+struct Unopened {
+    path: PathBuf,
+    file: Option<File>,
+}
+
+impl Read for Unopened {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let file = self.file.take().map_or_else(|| File::open(&self.path), Ok)?;
+        self.file.insert(file).read(buffer)
+    }
 }
 
 struct Observed {

@@ -21,9 +21,17 @@ const SMALL_CONTENT_BYTES: usize = 4 << 20;
 /// Loads the inputs in order, and reports on each. One that fails does not stop the others, unless together
 /// they replace features.
 pub fn put(inputs: Vec<Input>, job: &Arc<Job>, store: &Arc<dyn DataStore>, cache: &WriterCache) -> Vec<InputReport> {
-    if job.write.replace_where.is_some() {
-        return put_together(&inputs, job, &**store);
+    let reports = match job.write.replace_where {
+        Some(_) => put_together(&inputs, job, &**store),
+        None => put_each(inputs, job, store, cache),
+    };
+    if let Err(error) = job.rejects.mark_void_loads() {
+        job.observer.remark(format!("The rejects of what was not stored could not be marked void: {error}"));
     }
+    reports
+}
+
+fn put_each(inputs: Vec<Input>, job: &Arc<Job>, store: &Arc<dyn DataStore>, cache: &WriterCache) -> Vec<InputReport> {
     let mut reports = Vec::with_capacity(inputs.len());
     let mut pending = Vec::new();
     let settle = |pending: &mut Vec<Pending>, reports: &mut Vec<InputReport>| {

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use geoingest_avro::GeoAvroReader;
-use geoingest_convert::{Converter, ReadOptions, Variables};
+use geoingest_convert::{Converter, ReadOptions, Stopped, Variables};
 use geoingest_core::{Chunk, Chunks, Decoded, FeatureType, ReadError, Record, Reject};
 
 use crate::input::HashedFile;
@@ -139,7 +139,15 @@ impl Reader {
             }
             Decoder::GeoAvro { new_ids, .. } => {
                 let file = GeoAvroReader::open(member.bytes)?;
-                (Arc::clone(file.feature_type()), file.chunks(*new_ids))
+                let feature_type = Arc::clone(file.feature_type());
+                let chunks = if self.options.live { file.live() } else { file }.chunks(*new_ids);
+                (
+                    feature_type,
+                    Box::new(
+                        chunks
+                            .take_while(|chunk| !matches!(chunk, Err(ReadError::Io(cause)) if Stopped::caused(cause))),
+                    ),
+                )
             }
         };
         let provenance = Arc::new(Provenance { input: name, variables });

@@ -1,5 +1,7 @@
 //! Deciding, from a store's receipts, whether a file is to be loaded.
 
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use geoingest_convert::Converter;
@@ -25,9 +27,11 @@ impl Claim {
         let mut variables = job.reader.variables_for(input);
         variables.retain(|name, _| converter.is_some_and(|converter| converter.reads_variable(name)));
         variables.extend(input.layer.clone().map(|layer| ("--layer".into(), layer)));
+        let file_name = path.file_name()?;
+        let real_path = path.parent()?.canonicalize().ok().map(|folder| folder.join(file_name));
         let receipt = Receipt {
-            file_name: path.file_name()?.to_string_lossy().into(),
-            path: path.display().to_string(),
+            file_name: lossless_text(file_name),
+            path: lossless_text(real_path.as_deref().unwrap_or(path).as_os_str()),
             bytes: input.length()?,
             variables,
             converter: converter.map(|converter| converter.name().into()),
@@ -42,12 +46,12 @@ impl Claim {
     }
 
     /// The receipt among `earlier` that makes this load needless, if there is one.
-    pub fn settled_by<'r>(&mut self, earlier: &[&'r Receipt], job: &Job) -> Result<Option<&'r Receipt>, IngestError> {
+    pub fn settled_by<'r>(&mut self, earlier: &'r Earlier, job: &Job) -> Result<Option<&'r Receipt>, IngestError> {
         if job.write.force || !job.write.only_appends() {
             return Ok(None);
         }
         // Only a file that may have been seen before is read twice.
-        if self.digest.is_none() && earlier.iter().any(|receipt| receipt.bytes == self.receipt.bytes) {
+        if self.digest.is_none() && earlier.sizes.contains(&self.receipt.bytes) {
             self.digest = Some(HashedFile::open(&self.path)?.finish()?);
         }
         let own = &self.receipt;
@@ -62,16 +66,17 @@ impl Claim {
             other.variables.iter().any(|(name, value)| own.variables.get(name).is_some_and(|ours| ours != value))
         };
 
-        let latest = |matches: &dyn Fn(&Receipt) -> bool| earlier.iter().rev().copied().find(|other| matches(other));
-        if let Some(same) =
-            latest(&|other| has_content(other) && has_converter(other) && other.variables == own.variables)
-        {
+        let twins = self.digest.as_ref().and_then(|digest| earlier.by_content.get(&digest.hash));
+        let twins = twins.into_iter().flatten().rev().map(|&index| &earlier.receipts[index]);
+        let latest = |matches: &dyn Fn(&Receipt) -> bool| twins.clone().find(|other| matches(other));
+        if let Some(same) = latest(&|other| has_converter(other) && other.variables == own.variables) {
             return Ok(Some(same));
         }
-        if let Some(other) = latest(&|other| has_content(other) && !has_converter(other) && !contradicts(other)) {
+        if let Some(other) = latest(&|other| !has_converter(other) && !contradicts(other)) {
             return Err(IngestError::ConverterChanged { loaded_at: date::iso(other.loaded_at) });
         }
-        match latest(&|other| other.path == own.path).filter(|other| !has_content(other) && job.write.mode.is_none()) {
+        let at_path = earlier.last_by_path.get(&own.path).map(|&index| &earlier.receipts[index]);
+        match at_path.filter(|other| !has_content(other) && job.write.mode.is_none()) {
             Some(other) => Err(IngestError::ContentChanged { loaded_at: date::iso(other.loaded_at) }),
             None => Ok(None),
         }
@@ -81,5 +86,30 @@ impl Claim {
         let Digest { bytes, hash } = self.digest.clone()?;
         let Counts { written, rejected, .. } = counts;
         Some(Receipt { bytes, content_hash: hash, loaded_at: date::now(), written, rejected, ..self.receipt.clone() })
+    }
+}
+
+fn lossless_text(name: &OsStr) -> String {
+    name.to_str().map_or_else(|| name.as_encoded_bytes().escape_ascii().to_string(), Into::into)
+}
+
+/// The receipts for one base name. Dated folders may hold thousands of files that share it.
+#[derive(Default)]
+pub(crate) struct Earlier {
+    /// Oldest first.
+    receipts: Vec<Receipt>,
+    sizes: HashSet<u64>,
+    by_content: HashMap<String, Vec<usize>>,
+    last_by_path: HashMap<String, usize>,
+}
+
+impl Extend<Receipt> for Earlier {
+    fn extend<I: IntoIterator<Item = Receipt>>(&mut self, receipts: I) {
+        for receipt in receipts {
+            self.sizes.insert(receipt.bytes);
+            self.by_content.entry(receipt.content_hash.clone()).or_default().push(self.receipts.len());
+            self.last_by_path.insert(receipt.path.clone(), self.receipts.len());
+            self.receipts.push(receipt);
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! One commit to a store, for one input or for many.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use geoingest_core::{FeatureType, date};
@@ -9,7 +10,7 @@ use geoingest_store::{DataStore, FeatureWriter, Receipt};
 use crate::account::Account;
 use crate::edit::delete_matching;
 use crate::intake::Intake;
-use crate::receipts::Claim;
+use crate::receipts::{Claim, Earlier};
 use crate::{IngestError, Job, WriteMode};
 
 pub(crate) enum Admission {
@@ -23,8 +24,10 @@ pub(crate) struct Transaction {
     /// That of the last input, which the next is likely to share.
     intake: Option<Arc<Intake>>,
     receipts: Vec<Receipt>,
-    /// Where each file name is in `receipts`.
-    receipts_by_name: HashMap<String, Vec<usize>>,
+    /// For each file name that has been asked about, what the store holds and the pending receipts known so far.
+    earlier: HashMap<String, Earlier>,
+    /// Where in `receipts` those are that `earlier` does not have yet. Most names are asked about only once.
+    unindexed: HashMap<String, Vec<usize>>,
     /// The jobs whose inputs are in this transaction.
     jobs: Vec<Arc<Job>>,
 }
@@ -35,7 +38,14 @@ impl Transaction {
             return Err(IngestError::NothingToPatch(feature_type.name().into()));
         }
         let writer = store.writer(feature_type, &|| job.observer.waiting_for(store.location()))?;
-        Ok(Self { writer, intake: None, receipts: Vec::new(), receipts_by_name: HashMap::new(), jobs: Vec::new() })
+        Ok(Self {
+            writer,
+            intake: None,
+            receipts: Vec::new(),
+            earlier: HashMap::new(),
+            unindexed: HashMap::new(),
+            jobs: Vec::new(),
+        })
     }
 
     /// Checks an input's type and claim, and changes the stored type if the input is to be loaded and needs that.
@@ -72,10 +82,17 @@ impl Transaction {
 
     /// The receipt that shows a file to be loaded already, if there is one.
     fn settled(&mut self, claim: &mut Claim, job: &Job) -> Result<Option<Box<Receipt>>, IngestError> {
-        let committed = self.writer.receipts(claim.file_name())?;
-        let pending = self.receipts_by_name.get(claim.file_name()).into_iter().flatten();
-        let earlier: Vec<_> = committed.iter().chain(pending.map(|&index| &self.receipts[index])).collect();
-        let Some(receipt) = claim.settled_by(&earlier, job)? else { return Ok(None) };
+        let earlier = match self.earlier.entry(claim.file_name().into()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => {
+                let mut earlier = Earlier::default();
+                earlier.extend(self.writer.receipts(claim.file_name())?);
+                unknown.insert(earlier)
+            }
+        };
+        let pending = self.unindexed.remove(claim.file_name()).into_iter().flatten();
+        earlier.extend(pending.map(|index| self.receipts[index].clone()));
+        let Some(receipt) = claim.settled_by(earlier, job)? else { return Ok(None) };
         if let Some(deletion) =
             self.writer.receipts(Receipt::DELETION)?.pop().filter(|own| own.loaded_at > receipt.loaded_at)
         {
@@ -99,7 +116,7 @@ impl Transaction {
     /// Notes that an input has been appended whole.
     pub fn include(&mut self, claim: Option<&Claim>, account: &Account) {
         if let Some(receipt) = claim.and_then(|claim| claim.receipt(account.counts)) {
-            self.receipts_by_name.entry(receipt.file_name.clone()).or_default().push(self.receipts.len());
+            self.unindexed.entry(receipt.file_name.clone()).or_default().push(self.receipts.len());
             self.receipts.push(receipt);
         }
         if !self.jobs.last().is_some_and(|job| Arc::ptr_eq(job, &account.job)) {

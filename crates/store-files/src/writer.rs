@@ -205,6 +205,7 @@ impl Writer {
         let is_same_table = latest.layout.feature_type() == feature_type
             && match base {
                 Some(base) => base.table_id() == latest.table_id(),
+                None if !self.encoder.scheme.is_partitioned() => true,
                 None => Scheme::parse(&latest.definition.partition_scheme, feature_type)? == self.encoder.scheme,
             };
         // An append looks at nothing, so it may as well have come after this commit, unless it has the old columns.

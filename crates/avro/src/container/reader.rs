@@ -23,6 +23,8 @@ pub struct ContainerReader {
     records_read: u64,
     /// The record count and size of a block that did not fit in the last run, and whose data is next.
     waiting: Option<(usize, usize)>,
+    /// Whether each block is handed on as it arrives, without waiting for a full run.
+    pub(crate) is_live: bool,
 }
 
 /// Blocks that follow each other in a file.
@@ -94,7 +96,7 @@ impl ContainerReader {
         let sync = input.sync_marker().map_err(in_header)?;
         let codec = metadata.get(CODEC_KEY.as_bytes()).map(|name| Codec::named(&String::from_utf8_lossy(name)));
         let codec = codec.unwrap_or(Ok(Codec::None)).map_err(ReadError::Malformed)?;
-        Ok(Self { input, metadata, codec, sync, records_read: 0, waiting: None })
+        Ok(Self { input, metadata, codec, sync, records_read: 0, waiting: None, is_live: false })
     }
 
     /// The header's value for a key, if it has one.
@@ -126,6 +128,9 @@ impl ContainerReader {
             }
             run.blocks.push(Block { first_record: self.records_read + 1, records, span: start..run.bytes.len() });
             self.records_read += records as u64;
+            if self.is_live {
+                break;
+            }
         }
         Ok(())
     }

@@ -53,6 +53,13 @@ impl GeoAvroReader {
         &self.plan.feature_type
     }
 
+    /// For a stream that may fall silent: each block is a chunk as soon as it has arrived.
+    #[must_use]
+    pub fn live(mut self) -> Self {
+        self.container.is_live = true;
+        self
+    }
+
     /// With `new_ids`, every feature gets a generated id. Otherwise only those with none do.
     pub fn chunks(self, new_ids: bool) -> Chunks {
         let (mut container, plan) = (self.container, Arc::new(self.plan));

@@ -79,6 +79,8 @@ impl Catalog {
 
     pub fn converter(&self, choice: &Choice<'_>) -> Result<Converter, LoadError> {
         let (home, chosen) = self.find_converter(choice)?;
+        // With options laid over it, a bundled converter is the user's own.
+        let is_bundled = home.bundled && self.overrides.iter().all(|keys| keys.members().is_ok_and(<[_]>::is_empty));
         let mut warnings = home.warnings.clone();
         let mut feature_type = match choice.spec {
             Some(spec) => self.find_type(spec, &home, &[choice.feature_name, Some(&chosen.name)], &mut warnings)?,
@@ -93,7 +95,7 @@ impl Catalog {
         });
         let chosen = Named { node, ..chosen };
         let compile = |feature_type| {
-            Converter::compile(&chosen, self.loaded(&home), Arc::new(feature_type), home.bundled, warnings.clone())
+            Converter::compile(&chosen, self.loaded(&home), Arc::new(feature_type), is_bundled, warnings.clone())
         };
         let whole = compile(feature_type)?;
         if self.only_filled { compile(whole.feature_type().projected(&whole.filled_attributes())) } else { Ok(whole) }

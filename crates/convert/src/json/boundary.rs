@@ -13,6 +13,11 @@ pub(super) fn next_document(bytes: &[u8], from: usize) -> Option<usize> {
 /// The start of the last line that opens a value right after another has closed. That happens only at the top level,
 /// and no string spans lines, so JSON lines can be cut without being scanned.
 pub(super) fn last_sure_start(bytes: &[u8]) -> Option<usize> {
+    // In a document of many lines it would only mean that a comma is missing.
+    let first_line = bytes.trim_ascii_start().split(|byte| *byte == b'\n').next()?;
+    if !matches!(first_line.trim_ascii_end().last(), Some(b'}' | b']')) {
+        return None;
+    }
     memchr::memrchr_iter(b'\n', bytes).map(|at| at + 1).find(|&start| {
         matches!(bytes.get(start), Some(b'{' | b'['))
             && matches!(bytes[..start].trim_ascii_end().last(), Some(b'}' | b']'))
@@ -34,27 +39,88 @@ pub(super) fn read_document<'a>(
 
 /// Where the broken top-level value at `start` ends, or `None` if it runs to the end of the text.
 ///
-/// It ends before the next line that opens a value which is no part of it. A line that is not JSON at all ends by itself.
+/// It ends before the next line that opens a value which is no part of it, unless its lines turn out to be the items of
+/// an array, which only its brackets can end. A line that is not JSON at all ends by itself.
 pub(super) fn end_of_broken_document(text: &str, start: usize) -> Option<usize> {
     let bytes = text.as_bytes();
-    let mut line_ends = memchr::memchr_iter(b'\n', &bytes[start..]).map(|at| start + at);
+    let mut line_ends = line_ends(bytes, start);
     let before = |line_end: usize| bytes[..line_end].trim_ascii_end();
     if text[start..].starts_with("/*") {
-        return text[start + 2..].find("*/").map(|length| start + length + 4);
+        let first_line_end = line_ends.clone().next();
+        let next_record = line_ends.find(|line_end| bytes.get(line_end + 1) == Some(&b'{'));
+        let closing = text[start + 2..next_record.unwrap_or(text.len())].find("*/").map(|length| start + length + 4);
+        return closing.or(next_record.and(first_line_end));
     }
     if !matches!(bytes[start], b'{' | b'[') {
         return line_ends.next().map(|line_end| before(line_end).len());
     }
     let indent = bytes[..start].iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
-    let opens_document = |&line_end: &usize| {
+    let mut brackets = OpenBrackets { bytes, at: start, open: Vec::new() };
+    for line_end in line_ends {
         let line = &bytes[line_end + 1..];
         let blanks = line.iter().take(indent).take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+        let Some(&opening @ (b'{' | b'[')) = line.get(blanks) else { continue };
+        let previous = before(line_end).last();
+        if !matches!(previous, Some(b',' | b'[' | b':')) {
+            return Some(before(line_end).len());
+        }
         let mut scanner = Scanner::new(&text[line_end + 1..]);
-        matches!(line.get(blanks), Some(b'{' | b'['))
-            && (!matches!(before(line_end).last(), Some(b',' | b'[' | b':'))
-                || (scanner.element().is_ok() && !matches!(scanner.peek(), Some(b',' | b']' | b'}'))))
-    };
-    line_ends.find(opens_document).map(|line_end| before(line_end).len())
+        let is_whole = scanner.element().is_ok();
+        let is_in_array = brackets.innermost_at(line_end) == Some(b'[');
+        match scanner.peek() {
+            _ if is_in_array && bytes[start] == b'[' && opening == b'{' => return end_of_container(bytes, start),
+            _ if !is_whole => {}
+            Some(b',' | b']') if is_in_array => return end_of_container(bytes, start),
+            Some(b',' | b']' | b'}') if previous == Some(&b':') => {}
+            _ => return Some(before(line_end).len()),
+        }
+    }
+    None
+}
+
+/// The mark of a JSON text sequence parts records as a line break does.
+fn line_ends(bytes: &[u8], start: usize) -> impl Iterator<Item = usize> + Clone {
+    memchr::memchr3_iter(b'\n', b'\r', 0x1e, &bytes[start..]).map(move |at| start + at)
+}
+
+/// Whether a broken value that has no end holds more lines that start as records do.
+pub(super) fn may_hide_records(broken: &str) -> bool {
+    let bytes = broken.as_bytes();
+    let first_sign = |line_end: usize| bytes[line_end + 1..].iter().find(|byte| !matches!(byte, b' ' | b'\t'));
+    line_ends(bytes, 0).filter(|line_end| first_sign(*line_end) == Some(&b'{')).nth(1).is_some()
+}
+
+/// Just past the bracket that closes the one at `start`.
+fn end_of_container(bytes: &[u8], start: usize) -> Option<usize> {
+    let mut end = start + 1;
+    loop {
+        end += end_of_item(&bytes[end..]).ok()?? + 1;
+        if bytes[end - 1] != b',' {
+            return Some(end);
+        }
+    }
+}
+
+struct OpenBrackets<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    open: Vec<u8>,
+}
+
+impl OpenBrackets<'_> {
+    /// For offsets that never go back.
+    fn innermost_at(&mut self, offset: usize) -> Option<u8> {
+        while self.at < offset {
+            match self.bytes[self.at] {
+                b'"' => self.at = end_of_string(self.bytes, self.at + 1),
+                bracket @ (b'{' | b'[') => self.open.push(bracket),
+                b'}' | b']' => drop(self.open.pop()),
+                _ => {}
+            }
+            self.at += 1;
+        }
+        self.open.last().copied()
+    }
 }
 
 /// The offset of the first comma or closing bracket that is outside every bracket opened from here on. Only brackets and

@@ -73,7 +73,7 @@ impl Cutter {
         }
         window.take(length, None);
         if let Some(features) = features.filter(|features| features.need != Need::Everything)
-            && window.bytes.len() >= window.chunk_bytes
+            && (window.bytes.len() >= window.chunk_bytes || (window.live && starts_list(&window.bytes)))
             && let Ok(Some(items_start)) = features.items_start(&scannable(&window.bytes))
         {
             let line = window.line;
@@ -164,6 +164,12 @@ impl Cutter {
     pub fn take_envelope(&mut self) -> Option<String> {
         self.envelope.take()
     }
+}
+
+/// Whether the first line ends by opening an array, whose items then need not wait for its end.
+fn starts_list(bytes: &[u8]) -> bool {
+    let text = bytes.trim_ascii_start();
+    memchr::memchr(b'\n', text).is_some_and(|line_end| text[..line_end].trim_ascii_end().ends_with(b"["))
 }
 
 fn grow_within_document(window: &mut Window, first_line: u64) -> Result<(), ReadError> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use geoingest_core::json::{self, JsonError, JsonErrorKind, Scanner};
 use geoingest_core::{Place, ReadError, RowError, Scratch, Value, ValueError};
 
-use super::boundary::{end_of_broken_document, next_document, read_document, whole_items};
+use super::boundary::{end_of_broken_document, may_hide_records, next_document, read_document, whole_items};
 use super::feature_path::{FeaturePath, NO_ENVELOPE, Need};
 use super::lenient::standard_spelling;
 use super::{Json, Location};
@@ -46,7 +46,7 @@ pub(crate) fn each_document(
     let (mut lines, mut end) = (LineCounter::new(text.as_bytes(), first_line), 0);
     while let Some(start) = next_document(text.as_bytes(), end) {
         let (line, read) = (lines.line_at(start), read_document(text, start, Scanner::element));
-        end = end_of_document(text, start, read);
+        end = end_of_document(text, start, read, line)?;
         let mended = read.is_err().then(|| standard_spelling(&text[start..end], false)).flatten();
         let document = match read {
             Err(error) if error.kind == JsonErrorKind::TooDeep => return Err(ReadError::at_line(line, error)),
@@ -62,10 +62,14 @@ pub(crate) fn each_document(
 }
 
 #[inline]
-fn end_of_document(text: &str, start: usize, read: Result<&str, JsonError>) -> usize {
-    match read {
-        Ok(document) => start + document.len(),
-        Err(_) => end_of_broken_document(text, start).unwrap_or(text.trim_ascii_end().len()),
+fn end_of_document(text: &str, start: usize, read: Result<&str, JsonError>, line: u64) -> Result<usize, ReadError> {
+    match read.map(|document| start + document.len()).ok().or_else(|| end_of_broken_document(text, start)) {
+        Some(end) => Ok(end),
+        // One reject must not stand for many records.
+        None if may_hide_records(&text[start..]) && standard_spelling(&text[start..], false).is_none() => {
+            Err(ReadError::at_line(line, "the JSON that starts here is cut off, or lacks a closing bracket or quote"))
+        }
+        None => Ok(text.trim_ascii_end().len()),
     }
 }
 
@@ -95,7 +99,7 @@ impl<'t> Reader<'t, '_, '_> {
         while let Some(start) = next_document(text.as_bytes(), end) {
             let line = self.lines.line_at(start);
             let read = read_document(text, start, |scanner| self.extract(scanner));
-            end = end_of_document(text, start, read);
+            end = end_of_document(text, start, read, line)?;
             if read.is_err() && self.convert_lenient(start..end, line, None)? {
                 continue;
             }
@@ -178,7 +182,8 @@ impl<'t> Reader<'t, '_, '_> {
             let line = self.lines.line_at(start);
             let mut scanner = Scanner::new(&text[start..]);
             let read = self.extract(&mut scanner).and_then(|item| match scanner.peek() {
-                None | Some(b',') => Ok(item),
+                // Two whole objects are two records, even if the comma between them is missing.
+                None | Some(b',' | b'{') => Ok(item),
                 Some(_) => Err(JsonError { offset: scanner.offset(), kind: JsonErrorKind::Expected("',' or ']'") }),
             });
             match read {

@@ -42,6 +42,28 @@ fn a_broken_line_costs_only_itself() {
 }
 
 #[test]
+fn a_broken_line_never_swallows_those_after_it() {
+    for (before, after, broken) in
+        [("", ",\n", r#"{"n":9"#), ("\u{1e}", "\n", r#"{"n":"#), ("", "\r", r#"{"n":"#), ("", "\n", "/* note")]
+    {
+        let lines = [r#"{"n":1}"#, broken, r#"{"n":2}"#, r#"{"n":3}"#, r#"{"n":4}"#];
+        let outcome = run(&numbers(""), &lines.map(|line| [before, line, after].concat()).concat());
+        assert_eq!((outcome.rows.join(" "), outcome.rejects.len()), ("1 2 3 4".into(), 1), "{after:?}");
+    }
+}
+
+#[test]
+fn an_array_of_lines_fails_if_it_is_cut_off_and_outlives_a_missing_comma() {
+    for (settings, start, end) in [("", "[", "]"), ("feature-path = \"$.items\"", "{\"items\":[", "]}")] {
+        let items = "\n{\"n\":1},\n{\"n\":2}\n{\"n\":3},\n{\"n\":4}\n";
+        assert_eq!(run(&numbers(settings), &[start, items, end].concat()).rows, ["1", "2", "3", "4"]);
+        for chunk_bytes in [4, 1000] {
+            assert!(in_chunks(&numbers(settings), &[start, items].concat(), chunk_bytes).is_err(), "{start}");
+        }
+    }
+}
+
+#[test]
 fn a_broken_item_costs_only_itself() {
     let text = "{\"items\":[\n {\"n\":1},\n {\"n\":1 2},\n null,\n {\"n\":\"x\"},\n {\"n\":2}\n]}";
     let outcome = run(&numbers("feature-path = \"$.items\""), text);

@@ -1,8 +1,11 @@
 //! One line of a rejects file, written and read.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -14,6 +17,12 @@ use crate::reader::Provenance;
 
 #[derive(Serialize, Deserialize)]
 struct Entry<'a> {
+    /// Names the attempt. It comes first, so that [`void_in_place`] can find it.
+    #[serde(default)]
+    load: Cow<'a, str>,
+    /// Takes the place of `load` once it is known that the attempt stored nothing.
+    #[serde(default, skip_serializing)]
+    void: Option<Cow<'a, str>>,
     input: Cow<'a, str>,
     line: u64,
     #[serde(default)]
@@ -25,19 +34,37 @@ struct Entry<'a> {
     base64: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     header: Option<Cow<'a, str>>,
+    /// A long header is written once, and later lines have only this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    header_id: Option<Cow<'a, str>>,
     #[serde(default)]
     variables: Cow<'a, Variables>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     converter: Option<Cow<'a, str>>,
 }
 
+/// The long header that was written last, and its id.
+#[derive(Default)]
+pub(super) struct LastHeader(Option<(Arc<str>, String)>);
+
 pub(super) fn write(
+    load: &str,
     provenance: &Provenance,
     reject: &Reject,
     converter: Option<&str>,
+    last_header: &mut LastHeader,
     out: &mut impl Write,
 ) -> io::Result<()> {
+    const LONG_HEADER_BYTES: usize = 8 << 10;
+    let long_header = reject.header.as_ref().filter(|header| header.len() > LONG_HEADER_BYTES);
+    let is_repeat = long_header.is_some() && last_header.0.as_ref().map(|(header, _)| header) == long_header;
+    if let Some(header) = long_header.filter(|_| !is_repeat) {
+        last_header.0 = Some((Arc::clone(header), blake3::hash(header.as_bytes()).to_hex()[..32].into()));
+    }
     let line = Entry {
+        load: load.into(),
+        void: None,
+        header_id: long_header.and(last_header.0.as_ref()).map(|(_, id)| id.into()),
         input: provenance.input.as_str().into(),
         line: reject.line,
         field: reject.error.field.as_deref().map(Into::into),
@@ -47,7 +74,7 @@ pub(super) fn write(
             Record::Binary(bytes) => BASE64_STANDARD.encode(bytes).into(),
         },
         base64: matches!(reject.record, Record::Binary(_)),
-        header: reject.header.as_deref().map(Into::into),
+        header: reject.header.as_deref().filter(|_| !is_repeat).map(Into::into),
         variables: Cow::Borrowed(&provenance.variables),
         converter: converter.map(Into::into),
     };
@@ -55,22 +82,65 @@ pub(super) fn write(
     out.write_all(b"\n")
 }
 
+/// Marks the lines of these loads, without moving any: other runs may be adding to the file.
+pub(super) fn void_in_place(file: &File, loads: &HashSet<String>) -> io::Result<()> {
+    let mut offset = 0;
+    for line in BufReader::new(file).split(b'\n') {
+        let line = line?;
+        let load = line.strip_prefix(br#"{"load":""#).and_then(|rest| rest.split(|byte| *byte == b'"').next());
+        if load.and_then(|load| str::from_utf8(load).ok()).is_some_and(|load| loads.contains(load)) {
+            file.write_all_at(br#"{"void""#, offset)?;
+        }
+        offset += line.len() as u64 + 1;
+    }
+    file.sync_data()
+}
+
+type Found = (Provenance, Reject, usize);
+
 /// A rejects file as runs of records that share their provenance and header. No run is empty.
 pub(crate) struct RejectedRuns {
     input: BufReader<Box<dyn Read + Send>>,
     line: u64,
     ahead: Option<(Provenance, Reject)>,
+    long_headers: HashMap<String, Arc<str>>,
+    has_void_lines: bool,
+    has_live_lines: bool,
     /// The inferred converters that the lines so far have carried.
     pub converters: BTreeSet<String>,
 }
 
 impl RejectedRuns {
     pub fn new(input: Box<dyn Read + Send>) -> Self {
-        Self { input: BufReader::new(input), line: 0, ahead: None, converters: BTreeSet::new() }
+        Self {
+            input: BufReader::new(input),
+            line: 0,
+            ahead: None,
+            long_headers: HashMap::new(),
+            has_void_lines: false,
+            has_live_lines: false,
+            converters: BTreeSet::new(),
+        }
     }
 
-    /// The next reject, and the length of its line.
-    fn read_line(&mut self) -> Result<Option<(Provenance, Reject, usize)>, ReadError> {
+    /// The next reject that is not void, and the length of its line.
+    fn read_line(&mut self) -> Result<Option<Found>, ReadError> {
+        while let Some((is_void, found)) = self.read_any_line()? {
+            self.has_void_lines |= is_void;
+            if !is_void {
+                self.has_live_lines = true;
+                return Ok(Some(found));
+            }
+        }
+        if self.has_void_lines && !self.has_live_lines {
+            return Err(ReadError::Malformed(
+                "its rejects are of a load that stored nothing: load that input again".into(),
+            ));
+        }
+        Ok(None)
+    }
+
+    fn read_any_line(&mut self) -> Result<Option<(bool, Found)>, ReadError> {
         // A record and a header, each byte of which may take six as an escape.
         const LONGEST: u64 = 13 * limits::RECORD_BYTES as u64;
         let mut text = Vec::new();
@@ -92,9 +162,15 @@ impl RejectedRuns {
         } else {
             Record::Text(line.record.into())
         };
-        let reject =
-            Reject { line: line.line, error: RowError::new(line.reason), record, header: line.header.map(Into::into) };
-        Ok(Some((Provenance { input: line.input.into(), variables: line.variables.into_owned() }, reject, text.len())))
+        let mut header: Option<Arc<str>> = line.header.map(Into::into);
+        if let Some(id) = line.header_id {
+            self.long_headers.extend(header.take().map(|header| (id.to_string(), header)));
+            let known = self.long_headers.get(&*id).ok_or_else(|| malformed(&"the line with its header is missing"))?;
+            header = Some(Arc::clone(known));
+        }
+        let reject = Reject { line: line.line, error: RowError::new(line.reason), record, header };
+        let provenance = Provenance { input: line.input.into(), variables: line.variables.into_owned() };
+        Ok(Some((line.void.is_some(), (provenance, reject, text.len()))))
     }
 
     fn next_run(&mut self) -> Result<Option<(Provenance, Vec<Reject>)>, ReadError> {

@@ -1,5 +1,6 @@
 //! Where a run's rejects go.
 
+use std::collections::HashSet;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::FileExt;
@@ -29,6 +30,8 @@ struct State {
     file: Option<BufWriter<File>>,
     unsynced: bool,
     lines: u64,
+    last_header: line::LastHeader,
+    void_loads: HashSet<String>,
     reasons: Reasons,
 }
 
@@ -57,6 +60,7 @@ impl RejectLog {
 
     pub(crate) fn write(
         &self,
+        load: &str,
         provenance: &Provenance,
         reject: &Reject,
         converter: Option<&str>,
@@ -75,9 +79,23 @@ impl RejectLog {
         let converter = converter.filter(|_| state.lines <= LINES_WITH_CONVERTER);
         // One write a line, so that runs which share the file do not cut into each other's lines.
         let mut text = Vec::new();
-        line::write(provenance, reject, converter, &mut text)
+        line::write(load, provenance, reject, converter, &mut state.last_header, &mut text)
             .and_then(|()| file.write_all(&text))
             .map_err(IngestError::writing(path))
+    }
+
+    /// Notes that a load stored nothing. It will be run again, so converting its rejects too would double them.
+    pub(crate) fn void(&self, load: &str) {
+        lock(&self.state).void_loads.insert(load.into());
+    }
+
+    /// Marks the lines of the void loads, in one pass.
+    pub(crate) fn mark_void_loads(&self) -> Result<(), IngestError> {
+        let loads = std::mem::take(&mut lock(&self.state).void_loads);
+        let Some(path) = self.path.as_ref().filter(|path| !loads.is_empty() && path.is_file()) else { return Ok(()) };
+        self.sync()?;
+        let file = OpenOptions::new().read(true).write(true).open(path);
+        file.and_then(|file| line::void_in_place(&file, &loads)).map_err(IngestError::writing(path))
     }
 
     /// Makes the rejects durable. A commit must not come first, or a crash could lose them.
