@@ -83,11 +83,14 @@ fn line_ends(bytes: &[u8], start: usize) -> impl Iterator<Item = usize> + Clone 
     memchr::memchr3_iter(b'\n', b'\r', 0x1e, &bytes[start..]).map(move |at| start + at)
 }
 
-/// Whether a broken value that has no end holds more lines that start as records do.
+/// Whether a broken value never closes, and has several lines that are whole objects.
 pub(super) fn may_hide_records(broken: &str) -> bool {
+    let is_object = |line_end: &usize| {
+        let line = broken[line_end + 1..].trim_start_matches([' ', '\t']);
+        line.starts_with('{') && Scanner::new(line).element().is_ok()
+    };
     let bytes = broken.as_bytes();
-    let first_sign = |line_end: usize| bytes[line_end + 1..].iter().find(|byte| !matches!(byte, b' ' | b'\t'));
-    line_ends(bytes, 0).filter(|line_end| first_sign(*line_end) == Some(&b'{')).nth(1).is_some()
+    line_ends(bytes, 0).filter(is_object).nth(1).is_some() && end_of_container(bytes, 0).is_none()
 }
 
 /// Just past the bracket that closes the one at `start`.
