@@ -53,6 +53,7 @@ const INPUT_FORMATS: &[&InputFormat] = &[
     &binary::parquet::INPUT_FORMAT,
     &binary::shp::INPUT_FORMAT,
     &json::INPUT_FORMAT,
+    &json::LINES_FORMAT,
     &crate::xml::INPUT_FORMAT,
     &delimited::INPUT_FORMAT,
 ];

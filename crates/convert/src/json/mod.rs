@@ -23,7 +23,7 @@ use self::extract::PathTree;
 use self::feature_path::FeaturePath;
 use self::json_type::JsonType;
 pub(crate) use self::records::each_document;
-pub(crate) use self::survey::INPUT_FORMAT;
+pub(crate) use self::survey::{INPUT_FORMAT, LINES_FORMAT};
 use crate::Input;
 use crate::format::{FormatKind, Pieces, RecordFormat, Section};
 use crate::plan::Plan;

@@ -17,8 +17,14 @@ use crate::infer::{Column, Findings, Head, InputFormat, Job, Judge, Request, Rol
 use crate::text::{SectionText, Window, count_line_breaks, scannable};
 use crate::tolerant::shape::Glimpse;
 
-pub(crate) const INPUT_FORMAT: InputFormat =
-    InputFormat { names: &["json", "geojson", "jsonl", "ndjson", "geojsonl", "geojsons"], recognises, survey };
+pub(crate) const INPUT_FORMAT: InputFormat = InputFormat {
+    names: &["json", "geojson", "geojsonl", "geojsons"],
+    recognises,
+    survey: |input, request| survey(input, request, false),
+};
+/// Each line is a record, even if there is just one and it looks like an envelope.
+pub(crate) const LINES_FORMAT: InputFormat =
+    InputFormat { names: &["jsonl", "ndjson"], recognises, survey: |input, request| survey(input, request, true) };
 
 /// The array of records must start within so many bytes.
 const ENVELOPE_BYTES: usize = 2 << 20;
@@ -49,11 +55,7 @@ fn path_of(keys: &[impl AsRef<str>]) -> String {
         .collect()
 }
 
-fn survey(input: Input, request: &Arc<Request>) -> Result<Survey, ReadError> {
-    // A name may end in `.jsonl.gz`.
-    let mut formats = input.surroundings.file_name().unwrap_or_default().rsplit('.').take(2);
-    let names_lines = |format: &str| ["jsonl", "ndjson"].iter().any(|lines| lines.eq_ignore_ascii_case(format));
-    let is_lines = request.format.as_deref().map_or_else(|| formats.any(names_lines), names_lines);
+fn survey(input: Input, request: &Arc<Request>, is_lines: bool) -> Result<Survey, ReadError> {
     let mut window = Window::open(input)?;
     while !window.at_end && window.bytes.len() < ENVELOPE_BYTES {
         window.grow()?;
