@@ -105,8 +105,10 @@ fn a_given_crs_must_fit_the_coordinates() {
 fn the_records_of_json_are_what_has_a_position() {
     let single = r#"{"name":"a","lat":1,"lon":2,"tags":[{"k":1},{"k":2}]}"#;
     assert_eq!(positions("t.json", single, ""), [[2.0, 1.0]]);
-    let line = with("t.jsonl", r#"{"name":"a","tags":[{"k":1},{"k":2}]}"#).features("convert t.jsonl");
-    assert_eq!(line[0]["properties"], json!({"name": "a", "tags": [{"k": 1}, {"k": 2}]}));
+    for name in ["t.jsonl", "t.ndjson.1"] {
+        let line = with(name, r#"{"name":"a","tags":[{"k":1},{"k":2}]}"#).features(&format!("convert {name}"));
+        assert_eq!(line[0]["properties"], json!({"name": "a", "tags": [{"k": 1}, {"k": 2}]}));
+    }
     let two = r#"{"stations":[{"n":"a","lat":1,"lon":2}],"links":[{"r":"a"},{"r":"b"},{"r":"c"}]}"#;
     assert_eq!(positions("t.json", two, ""), [[2.0, 1.0]]);
 }

@@ -181,7 +181,9 @@ impl Survey {
         let recognises = |format: &InputFormat, has_extension| {
             (format.recognises)(&Head { bytes: &bytes, text: &text, has_extension })
         };
-        let by_extension = Path::new(name).extension().and_then(|extension| named(extension.to_str()?));
+        // The stem has the extension in a name such as `a.jsonl.gz`.
+        let names = [Some(name.as_ref()), Path::new(name).file_stem()];
+        let by_extension = names.into_iter().find_map(|name| named(Path::new(name?).extension()?.to_str()?));
         let format = (request.format.as_deref().and_then(named))
             .or(by_extension.filter(|format| recognises(format, true)))
             .or_else(|| INPUT_FORMATS.iter().find(|format| recognises(format, false)));
