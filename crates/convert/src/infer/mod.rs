@@ -182,8 +182,8 @@ impl Survey {
             (format.recognises)(&Head { bytes: &bytes, text: &text, has_extension })
         };
         // The stem has the extension in a name such as `a.jsonl.gz`.
-        let names = [Some(name.as_ref()), Path::new(name).file_stem()];
-        let by_extension = names.into_iter().find_map(|name| named(Path::new(name?).extension()?.to_str()?));
+        let candidates = [Some(name.as_ref()), Path::new(name).file_stem()];
+        let by_extension = candidates.into_iter().find_map(|name| named(Path::new(name?).extension()?.to_str()?));
         let format = (request.format.as_deref().and_then(named))
             .or(by_extension.filter(|format| recognises(format, true)))
             .or_else(|| INPUT_FORMATS.iter().find(|format| recognises(format, false)));
