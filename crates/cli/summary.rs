@@ -71,6 +71,10 @@ pub fn pace(counts: Counts, elapsed: Duration) -> String {
 }
 
 pub fn losses(counts: Counts) {
+    if counts.random_ids > 0 {
+        let ids = counted(counts.random_ids, "wholly random id");
+        say(format_args!("warning: uuidZ3 made {ids}, for want of a place or of a time since 1970"));
+    }
     if counts.truncated_times > 0 {
         say(format_args!(
             "Dropped the digits finer than a millisecond from {}",

@@ -18,6 +18,7 @@ mod rejects;
 mod round_trips;
 mod sandbox;
 mod schemas;
+mod silent_losses;
 mod streaming;
 mod tolerance;
 mod typed_inputs;

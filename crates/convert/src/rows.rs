@@ -15,6 +15,7 @@ pub(crate) struct Rows<'v> {
     places: Vec<Place>,
     rejected: Vec<(Place, RowError)>,
     truncated_times: u64,
+    random_ids: u64,
     /// Where the current section starts in the piece.
     base: usize,
     headers: Vec<(usize, Arc<str>)>,
@@ -56,6 +57,7 @@ impl<'v> Rows<'v> {
             places: Vec::with_capacity(records.min(1 << 16)),
             rejected: Vec::new(),
             truncated_times: 0,
+            random_ids: 0,
             base: 0,
             headers: Vec::new(),
             derived: Vec::new(),
@@ -67,7 +69,13 @@ impl<'v> Rows<'v> {
     pub fn finish(self, origins: Origins) -> Decoded {
         let origins = Origins { places: self.places, ..origins };
         let rejects = self.rejected.into_iter().map(|(place, error)| origins.reject(&place, error)).collect();
-        Decoded { batch: self.builder.finish(), origins, rejects, truncated_times: self.truncated_times }
+        Decoded {
+            batch: self.builder.finish(),
+            origins,
+            rejects,
+            truncated_times: self.truncated_times,
+            random_ids: self.random_ids,
+        }
     }
 
     /// Sets the header of the records from this offset in the section on.
@@ -138,6 +146,7 @@ impl<'v> Rows<'v> {
                 self.builder.push(feature.id, feature.values, feature.user_data);
                 self.places.push(place);
                 self.truncated_times += scratch.truncated_times();
+                self.random_ids += scratch.random_ids();
             }
             Err(error) => self.reject(place, error),
         }

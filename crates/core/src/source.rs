@@ -38,6 +38,8 @@ pub struct Decoded {
     pub rejects: Vec<Reject>,
     /// How many stored times had digits finer than a millisecond.
     pub truncated_times: u64,
+    /// How many ids had to be random for want of a place or a time.
+    pub random_ids: u64,
 }
 
 /// Where a record lies in its chunk.

@@ -95,6 +95,7 @@ impl ValueError {
 pub struct Scratch {
     pub arena: Bump,
     truncated_times: Cell<u64>,
+    random_ids: Cell<u64>,
 }
 
 impl Scratch {
@@ -102,6 +103,7 @@ impl Scratch {
     pub fn reset(&mut self) {
         self.arena.reset();
         self.truncated_times.set(0);
+        self.random_ids.set(0);
     }
 
     /// The whole milliseconds in a fraction of a second. Finer digits are lost, and the loss is counted.
@@ -117,6 +119,16 @@ impl Scratch {
     #[inline]
     pub fn truncated_times(&self) -> u64 {
         self.truncated_times.get()
+    }
+
+    /// Counts an id that should have been made from a place and a time, and had to be random.
+    pub fn note_random_id(&self) {
+        self.random_ids.update(|count| count + 1);
+    }
+
+    #[inline]
+    pub fn random_ids(&self) -> u64 {
+        self.random_ids.get()
     }
 
     /// Gathers items into the arena, stopping at the first error.

@@ -100,6 +100,7 @@ impl Account {
         self.counts.filtered += filtered;
         self.counts.written += (decoded.batch.len() - refusals.len()) as u64;
         self.counts.truncated_times += decoded.truncated_times;
+        self.counts.random_ids += decoded.random_ids;
 
         let origins = &decoded.origins;
         let refused: Vec<_> =

@@ -22,6 +22,8 @@ pub struct Counts {
     pub filtered: u64,
     /// Times that had digits finer than a millisecond.
     pub truncated_times: u64,
+    /// Ids that `uuidZ3` had to make at random.
+    pub random_ids: u64,
     /// Geometries whose M the format could not hold.
     pub dropped_measures: u64,
 }
@@ -42,6 +44,7 @@ impl AddAssign for Counts {
         self.deleted += other.deleted;
         self.filtered += other.filtered;
         self.truncated_times += other.truncated_times;
+        self.random_ids += other.random_ids;
         self.dropped_measures += other.dropped_measures;
     }
 }

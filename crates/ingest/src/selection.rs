@@ -118,7 +118,7 @@ impl Chooser {
         // A bad label is a reject, whatever the query would have made of it.
         let Converted { provenance, decoded, .. } =
             converted.with_labels_checked(&self.source_type).unwrap_or(converted);
-        let Decoded { batch, mut origins, mut rejects, truncated_times } = decoded;
+        let Decoded { batch, mut origins, mut rejects, truncated_times, random_ids } = decoded;
         let mut rows = self.plan.matching_rows(&batch);
         rows.truncate(room.try_into().unwrap_or(usize::MAX));
         let mut rows_read = batch.len();
@@ -129,7 +129,11 @@ impl Chooser {
         origins.keep(&rows);
         let batch = self.plan.take(batch, &rows).ok_or(IngestError::MixedTypes(differences))?;
         let filtered = (rows_read - rows.len()) as u64;
-        Ok(Converted { provenance, decoded: Decoded { batch, origins, rejects, truncated_times }, filtered })
+        Ok(Converted {
+            provenance,
+            decoded: Decoded { batch, origins, rejects, truncated_times, random_ids },
+            filtered,
+        })
     }
 }
 

@@ -242,6 +242,6 @@ impl<'a> Decoder<'a> {
 
     fn finish(self) -> Decoded {
         let Self { batch, origins, rejects, truncated_times, .. } = self;
-        Decoded { batch: batch.finish(), origins, rejects, truncated_times }
+        Decoded { batch: batch.finish(), origins, rejects, truncated_times, random_ids: 0 }
     }
 }

@@ -155,6 +155,9 @@ fn z3_uuid(call: &mut Call<'_>, kind: GeometryType) -> Loaded<Program> {
                 return Err(operand::is_not(place, if kind == GeometryType::Point { "a Point" } else { "a geometry" }));
             }
         };
+        if keyed.is_none() {
+            scratch.note_random_id();
+        }
         Ok(hyphenated(keyed.unwrap_or_else(Uuid::new_v4), scratch))
     })
 }
