@@ -1,4 +1,4 @@
-//! Where GeoMesa loses data without a word, a load says so. The Parquet cases are with the typed inputs.
+//! Where GeoMesa loses data without a word, a load says so. The Parquet cases need another writer, and are in `tests/interop`.
 
 use serde_json::json;
 
