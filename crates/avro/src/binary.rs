@@ -11,7 +11,7 @@ pub enum Damage {
     Overflow,
     #[error("a length is negative")]
     NegativeLength,
-    #[error("a union or enum index is out of range")]
+    #[error("a union index or an enum index is out of range")]
     UnionIndex,
     #[error("a boolean is neither 0 nor 1")]
     Boolean,
