@@ -122,6 +122,7 @@ impl Meaning {
             encoding: written.encoding,
             text: written.text_options(),
             meanings,
+            needs_ids: false,
         }
     }
 }

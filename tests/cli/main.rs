@@ -4,6 +4,7 @@
 mod archives;
 mod bad_input;
 mod changing;
+mod changing_safely;
 mod debugging;
 mod durability;
 mod fixtures;

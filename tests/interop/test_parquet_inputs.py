@@ -19,3 +19,10 @@ def test_int96_times_and_decimals_are_decoded(geoingest, tmp_path):
         { name = depth, transform = "avroPath($0, '/depth')" }]""")
     feature = json.loads(geoingest("convert -C old.conf -s seen:Date,depth:Double old.parquet -F geojsonl"))
     assert feature["properties"] == {"seen": "2024-01-02T03:04:05.678Z", "depth": -12.5}
+
+
+def test_a_decimal_that_a_double_would_round_is_inferred_as_text(geoingest, tmp_path):
+    wide, narrow = (pa.array([Decimal(text)], pa.decimal128(30, 3)) for text in ("12345678901234567890.123", "1.500"))
+    pq.write_table(pa.table({"wide": wide, "narrow": narrow}), tmp_path / "sums.parquet")
+    feature = json.loads(geoingest("convert sums.parquet -F geojsonl"))
+    assert feature["properties"] == {"wide": "12345678901234567890.123", "narrow": 1.5}

@@ -53,7 +53,7 @@ def test_deltalake_reads_a_table_after_checkpoints_and_compaction(geoingest, gda
         return sorted((row["station"], shapely.from_wkb(row["geom"]).coords[0]) for row in table)
 
     places = {}
-    for load in range(25):
+    for load in range(35):
         places |= stations(tmp_path / f"{load}.csv", len(places), 20)
         geoingest(f"put -C weather {load}.csv -c lake/ --partition-scheme daily")
     assert list((tmp_path / "lake/weather/_delta_log").glob("*.checkpoint.parquet"))

@@ -141,7 +141,10 @@ impl Converting {
         if let Some(converter) = &self.converter {
             return self.reader_with(converter, reading, destination);
         }
-        let request = self.meaning.request(&self.written);
+        let mut request = self.meaning.request(&self.written);
+        request.needs_ids = destination.is_some_and(|(_, storing)| {
+            matches!(storing.mode, Some(Mode::Modify | Mode::Patch)) && storing.key.is_none()
+        });
         let inferred = if reading.from_rejects {
             None
         } else {

@@ -136,7 +136,16 @@ impl UpdateSchema {
         }
         let (mut attributes, mut user_data) = (renamed.attributes().to_vec(), renamed.user_data().clone());
         for spec in &self.add_attribute {
-            attributes.extend_from_slice(FeatureType::from_spec(stored.name(), spec)?.attributes());
+            let added = FeatureType::from_spec(stored.name(), spec)?;
+            let marks_date = added.attributes().iter().any(|own| own.kind.is_date() && own.flag("default"));
+            let moves_default = (marks_date && stored.default_date().is_some())
+                || (spec.contains('*') && stored.default_geometry().is_some());
+            if moves_default {
+                let reason =
+                    format!("{spec:?} is marked as the default, but the type has one already, which cannot change");
+                return Err(StoreError::from(QueryError::Attribute(reason)).into());
+            }
+            attributes.extend_from_slice(added.attributes());
         }
         user_data.retain(|key, _| !self.remove_user_data.contains(key));
         user_data.extend(self.add_user_data.iter().cloned());

@@ -85,9 +85,16 @@ impl Converter {
         (0..self.feature_type.attributes().len()).filter(|&place| plans.iter().any(|plan| plan.fills(place))).collect()
     }
 
-    /// A field that is null, with no complaint, throughout an input that lacks its column.
+    /// A field that is null, with no complaint, where an input lacks its column or a composite's member does not fill it.
     pub fn optional_field(&self) -> Option<&str> {
-        self.format.plans().into_iter().find_map(|plan| plan.optional_field.as_deref())
+        let plans = self.format.plans();
+        // A predicate's plan fills nothing.
+        let places = 0..self.feature_type.attributes().len();
+        let members: Vec<_> = plans.iter().filter(|plan| places.clone().any(|place| plan.fills(place))).collect();
+        let partly_filled =
+            self.filled_attributes().into_iter().find(|&place| !members.iter().all(|plan| plan.fills(place)));
+        let optional = plans.iter().find_map(|plan| plan.optional_field.as_deref());
+        optional.or(partly_filled.map(|place| self.feature_type.attributes()[place].name.as_str()))
     }
 
     pub fn is_bundled(&self) -> bool {

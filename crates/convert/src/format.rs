@@ -168,7 +168,7 @@ impl ReadOptions {
     #[must_use]
     pub fn for_length(self, length: Option<u64>) -> Self {
         let whole = length.and_then(|length| usize::try_from(length.saturating_add(1)).ok());
-        Self { chunk_bytes: self.chunk_bytes.min(whole.unwrap_or(usize::MAX).max(4096)), ..self }
+        Self { chunk_bytes: self.chunk_bytes.min(whole.unwrap_or(usize::MAX).max(1024)), ..self }
     }
 }
 

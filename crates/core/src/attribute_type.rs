@@ -126,6 +126,12 @@ impl AttributeType {
         matches!(self, Self::Geometry(_))
     }
 
+    /// The narrowest type that holds the values of both, if there is one.
+    pub fn widened_for(self, other: Self) -> Option<Self> {
+        let holds_both = |wide: &Self| [self, other].into_iter().all(|own| own == *wide || own.widens_to(*wide));
+        [self, other, Self::Geometry(GeometryType::Geometry)].into_iter().find(holds_both)
+    }
+
     pub fn is_date(self) -> bool {
         self == Self::Scalar(ScalarType::Date)
     }

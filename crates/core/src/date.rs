@@ -122,7 +122,31 @@ pub(crate) fn write_java_date(millis: i64, out: &mut impl Write) -> fmt::Result 
 
 /// Reads `yyyy-MM-dd[TH:m[:s[.f]]][Z|+hh[:mm]]`, where a blank may stand for the `T`. No offset means UTC.
 /// A date with an offset but no time names no instant, so it is refused.
+#[inline]
 pub fn parse_iso(text: &str, scratch: &Scratch) -> Option<i64> {
+    parse_usual_iso(text.as_bytes()).or_else(|| parse_any_iso(text, scratch))
+}
+
+/// `2024-01-02T03:04:05Z`, with or without milliseconds: what we write, and most of what we read.
+#[inline]
+fn parse_usual_iso(text: &[u8]) -> Option<i64> {
+    let (start, end) = text.split_first_chunk::<19>()?;
+    let digit = |byte: u8| Some(u32::from(byte.wrapping_sub(b'0'))).filter(|digit| *digit < 10);
+    let pair = |at: usize| Some(digit(start[at])? * 10 + digit(start[at + 1])?);
+    let milli = match *end {
+        [b'Z'] => 0,
+        [b'.', hundreds, tens, ones, b'Z'] => digit(hundreds)? * 100 + digit(tens)? * 10 + digit(ones)?,
+        _ => return None,
+    };
+    let (hour, minute, second) = (pair(11)?, pair(14)?, pair(17)?);
+    if [4, 7, 10, 13, 16].map(|at| start[at]) != *b"--T::" || hour > 23 || minute > 59 || second > 59 {
+        return None;
+    }
+    let days = days_since_epoch((pair(0)? * 100 + pair(2)?).cast_signed(), pair(5)?, pair(8)?)?;
+    Some(days * MILLIS_PER_DAY + i64::from(((hour * 60 + minute) * 60 + second) * 1000 + milli))
+}
+
+fn parse_any_iso(text: &str, scratch: &Scratch) -> Option<i64> {
     let mut text = Digits(text.as_bytes());
     let year = text.number(4, 4)?;
     let month = text.after(b"-")?.number(2, 2)?;

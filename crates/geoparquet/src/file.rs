@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use crate::column::ColumnEncoder;
 use crate::column_order::OrderFixer;
 use crate::footer::Footer;
-use crate::{Codec, Flavor, Layout, Result, content_bytes};
+use crate::{Codec, Layout, Result, content_bytes};
 
 /// The size of a page's values across all columns. It is also what a reader decodes at a time.
 const PAGE_BYTES: usize = 4 << 20;
@@ -21,6 +21,8 @@ const PAGE_BYTES: usize = 4 << 20;
 const PAGE_BATCHES: usize = 2048;
 /// A row group stays in memory, encoded, until it ends.
 const ROW_GROUP_BYTES: usize = 48 << 20;
+/// Small enough for queries to skip, and for the disk to be kept busy while the next is encoded.
+const ROW_GROUP_ROWS: usize = 250_000;
 
 /// Writes rows that a [`Layout`] made. The calling thread only hands out work and copies finished bytes.
 pub struct FileWriter<W: Write + Send> {
@@ -91,9 +93,7 @@ impl<W: Write + Send> FileWriter<W> {
         self.row_group_bytes = self.columns.iter().map(ColumnEncoder::bytes).sum();
         self.page_bytes = 0;
 
-        // A store's queries skip row groups, so smaller ones serve it better. Larger ones repeat fewer dictionaries.
-        let row_limit = if self.layout.flavor == Flavor::Delta { 250_000 } else { 1_000_000 };
-        if self.row_group_rows >= row_limit || self.row_group_bytes >= ROW_GROUP_BYTES {
+        if self.row_group_rows >= ROW_GROUP_ROWS || self.row_group_bytes >= ROW_GROUP_BYTES {
             self.end_row_group()?;
         }
         Ok(())

@@ -46,7 +46,7 @@ impl Compatibility {
 
 pub(crate) fn can_update(difference: &Difference) -> bool {
     let kinds = difference.stored.zip(difference.incoming);
-    kinds.is_none_or(|(stored, incoming)| stored.widens_to(incoming) || incoming.widens_to(stored))
+    kinds.is_none_or(|(stored, incoming)| stored.widened_for(incoming).is_some())
 }
 
 fn updated(stored: &FeatureType, incoming: &FeatureType, differences: &[Difference]) -> Result<FeatureType, TypeError> {
@@ -54,7 +54,7 @@ fn updated(stored: &FeatureType, incoming: &FeatureType, differences: &[Differen
     for place in differences.iter().filter_map(|difference| incoming.index_of(&difference.attribute)) {
         let mut attribute = incoming.attributes()[place].clone();
         if let Some(own) = stored.index_of(&attribute.name) {
-            attributes[own].kind = attribute.kind;
+            attributes[own].kind = attributes[own].kind.widened_for(attribute.kind).unwrap_or(attribute.kind);
             continue;
         }
         // The default date stays what it was.

@@ -64,7 +64,7 @@ pub enum IngestError {
     NothingToPatch(String),
     #[error(
         "a patch would erase {0:?} where an input lacks that column: patch with files that have the same columns, and \
-         with no field that is optional"
+         with no field that is optional or that only some members of a composite fill"
     )]
     OptionalInPatch(String),
     #[error("--replace-where loads all its inputs or none, and another failed")]

@@ -1,8 +1,9 @@
 //! Deciding, from a store's receipts, whether a file is to be loaded.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use geoingest_convert::Converter;
 use geoingest_core::date;
@@ -28,7 +29,7 @@ impl Claim {
         variables.retain(|name, _| converter.is_some_and(|converter| converter.reads_variable(name)));
         variables.extend(input.layer.clone().map(|layer| ("--layer".into(), layer)));
         let file_name = path.file_name()?;
-        let real_path = path.parent()?.canonicalize().ok().map(|folder| folder.join(file_name));
+        let real_path = real_folder(path.parent()?).map(|folder| folder.join(file_name));
         let receipt = Receipt {
             file_name: lossless_text(file_name),
             path: lossless_text(real_path.as_deref().unwrap_or(path).as_os_str()),
@@ -87,6 +88,17 @@ impl Claim {
         let Counts { written, rejected, .. } = counts;
         Some(Receipt { bytes, content_hash: hash, loaded_at: date::now(), written, rejected, ..self.receipt.clone() })
     }
+}
+
+/// Resolving links costs a system call for each part of the path, and a thread's files are mostly in one folder.
+fn real_folder(folder: &Path) -> Option<PathBuf> {
+    thread_local!(static LAST: RefCell<(PathBuf, Option<PathBuf>)> = RefCell::default());
+    LAST.with_borrow_mut(|(given, real)| {
+        if given.as_os_str() != folder.as_os_str() {
+            (*given, *real) = (folder.into(), folder.canonicalize().ok());
+        }
+        real.clone()
+    })
 }
 
 fn lossless_text(name: &OsStr) -> String {

@@ -110,11 +110,20 @@ impl Sink for Surveyor<'_> {
             let column = column_of(findings, leaf);
             match member_at(columns[*place].1, &leaf.path[1..]) {
                 Value::Null => {}
-                number if leaf.holds == Holds::Numerals => column.text(java_text(number, scratch), judge),
+                number if leaf.holds == Holds::Numerals => match java_text(number, scratch) {
+                    digits if is_too_fine_for_a_double(digits) => column.value(Value::String(digits), judge),
+                    digits => column.text(digits, judge),
+                },
                 value if column.wants_values() || judge.counts_all_numbers => column.value(value, judge),
                 _ => column.vouch_for(1),
             }
         }
         Ok(())
     }
+}
+
+/// A decimal column is exact, so one that a Double would round stays text.
+fn is_too_fine_for_a_double(decimal: &str) -> bool {
+    let significant = decimal.trim_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit);
+    decimal.contains('.') && significant.count() > f64::DIGITS as usize
 }

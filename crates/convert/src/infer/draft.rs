@@ -165,7 +165,20 @@ impl<'c> Draft<'c> {
     }
 
     /// A column keeps its name if it can. Those that the format or flattening named give way.
+    /// What to call a geometry that the input does not name: what the stored type calls its own, if it has one.
+    pub(super) fn geometry_name(&self) -> String {
+        let stored = self.stored.and_then(|stored| Some(&stored.attributes()[stored.default_geometry()?].name));
+        let is_free = |name: &&String| self.entries.iter().all(|entry| entry.name != **name);
+        stored.filter(is_free).map_or("geom", String::as_str).into()
+    }
+
     fn name_entries(&mut self) {
+        let geometry_name = self.geometry_name();
+        let is_stored = self.stored.is_some_and(|stored| stored.index_of("geom").is_some());
+        let is_made_up = |entry: &&mut Entry<'_>| entry.column.name.as_deref() == Some("geom") && entry.name == "geom";
+        if let Some(entry) = self.entries.iter_mut().find(is_made_up).filter(|_| !is_stored) {
+            entry.name = geometry_name;
+        }
         let mut entries: Vec<_> = self.entries.iter_mut().collect();
         entries.sort_by_key(|entry| {
             (!matches!(entry.column.role, Role::Data | Role::Content), entry.names != [&entry.name])

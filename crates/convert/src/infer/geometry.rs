@@ -75,7 +75,8 @@ impl Draft<'_> {
         }
         self.entries[x].is_coordinate = true;
         self.entries[y].is_coordinate = true;
-        Ok(Position::Pair { x, y, name: self.names.unique("geom"), crs })
+        let name = self.geometry_name();
+        Ok(Position::Pair { x, y, name: self.names.unique(&name), crs })
     }
 
     fn reach(&self, place: usize) -> Reach {

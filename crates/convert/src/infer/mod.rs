@@ -34,7 +34,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use geoingest_core::{AttributeType, FeatureType, ReadError, ScalarType, did_you_mean};
+use geoingest_core::{FeatureType, ReadError, did_you_mean};
 
 pub(crate) use self::axis::{Axis, Family};
 pub(crate) use self::column::{Column, Role};
@@ -252,10 +252,9 @@ impl Inference {
     pub fn widened(&self, stored: &FeatureType, request: &Request) -> Option<FeatureType> {
         let own = self.finish(stored.name(), request, None).ok()?.converter;
         let (own, mut attributes) = (own.feature_type(), stored.attributes().to_vec());
-        // Any decimal is inferred as a Double, so that says nothing against a Float.
-        for attribute in attributes.iter_mut().filter(|a| a.kind != AttributeType::Scalar(ScalarType::Float)) {
+        for attribute in &mut attributes {
             let needed = own.index_of(&attribute.name).map(|place| own.attributes()[place].kind);
-            attribute.kind = needed.filter(|needed| attribute.kind.widens_to(*needed)).unwrap_or(attribute.kind);
+            attribute.kind = needed.and_then(|needed| attribute.kind.widened_for(needed)).unwrap_or(attribute.kind);
         }
         FeatureType::new(stored.name(), attributes, stored.user_data().clone()).ok()
     }

@@ -37,7 +37,8 @@ pub(super) fn converter(draft: &Draft<'_>, type_name: &str, inference: &Inferenc
         if entry.purpose == Use::Attribute {
             id = format!("toString({id})");
         }
-        if entry.column.wants_values() && entry.column.profile.values < inference.findings.records {
+        if !request.needs_ids && entry.column.wants_values() && entry.column.profile.values < inference.findings.records
+        {
             id = format!("withDefault(emptyToNull({id}), uuid())");
         }
         keys.push(format!("id-field = {}", quote(&id)));

@@ -15,6 +15,8 @@ pub struct Request {
     pub encoding: Option<&'static Encoding>,
     pub text: TextOptions,
     pub meanings: Meanings,
+    /// Whether features are to be found by their ids, so that a record with none must be rejected.
+    pub needs_ids: bool,
 }
 
 /// How text is written. Each of these is also a key in a converter's `options`.

@@ -17,13 +17,7 @@ pub(super) fn is_stable(id: Option<&Written<'_>>, fields: &[&Field<'_>]) -> bool
     id.is_some_and(|id| !varies(&id.expression, &varying))
 }
 
-fn varies(mut expression: &Expression, varying: &HashSet<&str>) -> bool {
-    // A random id for the records that lack one of their own leaves the others stable.
-    while let ExpressionKind::Call { name, arguments } = &expression.kind
-        && let ("withDefault" | "try", [own, ..]) = (name.as_str(), &arguments[..])
-    {
-        expression = own;
-    }
+fn varies(expression: &Expression, varying: &HashSet<&str>) -> bool {
     let mut found = false;
     expression.visit(&mut |part| {
         found |= match &part.kind {

@@ -11,9 +11,13 @@ type Outcome = Result<Status, IngestError>;
 
 pub(super) fn flush(store: &dyn DataStore, mut waiting: Vec<Waiting>) {
     let outcomes = store_each(store, &mut waiting);
-    for (Waiting { load, reply }, outcome) in waiting.into_iter().zip(outcomes) {
+    for (Waiting { load, reply }, outcome) in waiting.iter().zip(outcomes) {
         // Whoever asked may have stopped waiting.
         let _ = reply.send(load.account.report(&load.name, Some(load.feature_type.name()), outcome));
+    }
+    // Freeing thousands of small batches takes about as long as storing them, and the next flush need not wait for it.
+    if waiting.len() > 256 {
+        std::thread::spawn(move || drop(waiting));
     }
 }
 
