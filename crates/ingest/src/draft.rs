@@ -119,7 +119,8 @@ impl SyncingFile {
     fn new(file: File) -> io::Result<(Self, JoinHandle<io::Result<()>>)> {
         let (nudge, nudges) = sync_channel(1);
         let twin = file.try_clone()?;
-        let syncer = thread::spawn(move || nudges.iter().try_for_each(|()| twin.sync_data()));
+        let syncer =
+            thread::spawn(move || nudges.iter().try_for_each(|()| twin.sync_data().map(|()| release_pages(&twin))));
         Ok((Self { file, unsynced: 0, nudge }, syncer))
     }
 }
@@ -140,4 +141,11 @@ impl Write for SyncingFile {
     fn flush(&mut self) -> io::Result<()> {
         self.file.flush()
     }
+}
+
+/// Lets the system use the memory of what is on disk for what comes next, which is cheaper than finding more.
+fn release_pages(file: &File) {
+    // It is only advice.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed);
 }
