@@ -78,11 +78,6 @@ impl WriterCache {
         Self { writers: Arc::new(writers), policy }
     }
 
-    /// How many writers are open.
-    pub fn open_writers(&self) -> usize {
-        self.writers.iter().count()
-    }
-
     /// Queues a load, waiting while its writer's queue is full.
     pub(crate) fn submit(&self, store: &Arc<dyn DataStore>, load: Load) -> Ticket {
         let key = (store.location().to_owned(), load.feature_type.name().to_owned());
