@@ -31,7 +31,7 @@ impl StoreChoice {
     pub fn open_existing(&self) -> Result<Arc<dyn DataStore>> {
         let store = self.open(&Layout::default())?;
         ensure!(
-            self.store.exists(),
+            self.store.exists() || self.store.to_string_lossy().contains("://"),
             "there is no store at {}: load one with put, or name one with --store",
             store.location()
         );

@@ -89,6 +89,11 @@ impl DataStore for FileStore {
         self.folder.location()
     }
 
+    /// Each commit leaves a data file and a log entry.
+    fn commits_cheaply(&self) -> bool {
+        false
+    }
+
     fn type_names(&self) -> Result<Vec<String>, StoreError> {
         self.report(|| {
             let mut names = Vec::new();

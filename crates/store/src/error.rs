@@ -10,6 +10,9 @@ pub enum StoreError {
     /// Nothing was stored. Starting again sees what the other writer did.
     #[error("another writer changed {store} first")]
     Overtaken { store: String },
+    /// The store cannot be reached now, or the connection was lost. The same request may succeed later.
+    #[error("{store}: {reason}")]
+    Unavailable { store: String, reason: String },
     #[error(transparent)]
     Query(#[from] QueryError),
     #[error("{store}: {reason}")]

@@ -34,6 +34,11 @@ pub trait DataStore: Send + Sync {
     /// The store as messages name it. It holds no secret.
     fn location(&self) -> &str;
 
+    /// Whether a commit takes milliseconds and leaves nothing to tidy, so that a lone load need not wait for others.
+    fn commits_cheaply(&self) -> bool {
+        true
+    }
+
     /// In alphabetical order.
     fn type_names(&self) -> Result<Vec<String>, StoreError>;
 

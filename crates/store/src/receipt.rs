@@ -24,6 +24,10 @@ pub struct Receipt {
     pub loaded_at: i64,
     pub written: u64,
     pub rejected: u64,
+    /// For an endless input, such as a partition of a topic, where reading goes on. A receipt that has this takes the
+    /// place of the earlier ones with its file name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_offset: Option<i64>,
 }
 
 impl Receipt {

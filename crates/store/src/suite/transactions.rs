@@ -93,6 +93,7 @@ pub fn receipts_are_found_by_type_and_file_name(site: &Site<'_>) {
         loaded_at: 1_700_000_000_000,
         written: 2,
         rejected: 1,
+        next_offset: None,
     };
     let store = site.open();
     assert_eq!(receipts(&*store, "points", "a.csv"), []);
