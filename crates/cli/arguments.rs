@@ -88,6 +88,10 @@ pub enum Command {
     /// Merge a file store's small files, sort them in space, and remove the files that are no longer used
     #[command(after_help = "Example:\n  geoingest compact --store lake/ --partition-scheme daily,z2:bits=4")]
     Compact(Compact),
+    /// Run the service, which takes data over HTTP and from other sources
+    #[cfg(feature = "server")]
+    #[command(after_help = "Example:\n  geoingest serve --store weather.gpkg --listen 127.0.0.1:8080")]
+    Serve(crate::commands::serve::Serve),
     /// Find the faults in a converter file and, given an input, show its first rows
     #[command(after_help = "Example:\n  geoingest check weather.conf examples/weather.csv")]
     Check(Check),

@@ -50,6 +50,8 @@ fn main() -> ExitCode {
         Command::UpdateFeatures(arguments) => commands::features::update(&arguments),
         Command::History(arguments) => commands::inspect::history(&arguments),
         Command::Compact(arguments) => commands::compact::compact(&arguments),
+        #[cfg(feature = "server")]
+        Command::Serve(arguments) => commands::serve::serve(arguments),
         Command::Check(arguments) => commands::check::check(&arguments),
         Command::Eval(arguments) => commands::check::eval(&arguments),
     };

@@ -9,3 +9,5 @@ pub mod inspect;
 pub mod load;
 pub mod query;
 pub mod schema;
+#[cfg(feature = "server")]
+pub mod serve;

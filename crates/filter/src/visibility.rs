@@ -39,6 +39,12 @@ impl FromStr for Authorisations {
     }
 }
 
+impl FromIterator<String> for Authorisations {
+    fn from_iter<I: IntoIterator<Item = String>>(terms: I) -> Self {
+        Self(terms.into_iter().collect())
+    }
+}
+
 impl Authorisations {
     /// Nobody can see a feature whose label is malformed.
     pub fn can_see(&self, label: &str) -> bool {

@@ -1,0 +1,113 @@
+//! The `flows` of a configuration.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use geoingest_convert::{Catalog, Choice, Variables};
+use geoingest_hocon::{Member, Node};
+use geoingest_ingest::{Compatibility, WriteMode, WriteOptions};
+use geoingest_store::MergeOptions;
+
+use super::section::{Section, hint, one_of, path, text};
+use super::{ConfigError, Source, placed};
+use crate::flow::MODES;
+use crate::{Flow, NamedStore};
+
+const KEYS: &[&str] = &[
+    "source",
+    "converter",
+    "spec",
+    "type",
+    "store",
+    "mode",
+    "key",
+    "newer-only",
+    "schema-compatibility",
+    "max-rejects",
+    "variables",
+];
+
+const COMPATIBILITIES: &[(&str, Compatibility)] =
+    &[("exact", Compatibility::Exact), ("update", Compatibility::Update), ("existing", Compatibility::Existing)];
+
+pub(super) fn read(
+    root: &Section<'_>,
+    stores: &[NamedStore],
+    definitions: &[PathBuf],
+) -> Result<Vec<Arc<Flow>>, ConfigError> {
+    Catalog::new(definitions)?;
+    let mut flows: Vec<Arc<Flow>> = Vec::new();
+    for member in root.named("flows")? {
+        let flow = flow(member, stores, definitions)?;
+        let shares_route = |other: &&Arc<Flow>| {
+            matches!((&other.source, &flow.source), (Source::Http, Source::Http)) && other.type_name == flow.type_name
+        };
+        if let Some(other) = flows.iter().find(shares_route) {
+            let message = format!("the flow {:?} already takes what is posted for {:?}", other.name, flow.type_name);
+            return Err(member.key_origin.error(message));
+        }
+        flows.push(Arc::new(flow));
+    }
+    Ok(flows)
+}
+
+fn flow(member: &Member, stores: &[NamedStore], definitions: &[PathBuf]) -> Result<Flow, ConfigError> {
+    let section = Section::new(&member.node, KEYS)?;
+    let store = section.optional("store", |node| {
+        let (name, names) = (node.text()?, stores.iter().map(|store| store.name.as_str()));
+        let store = stores.iter().find(|store| store.name == name);
+        // The value is not shown, since it may be a URL with a password.
+        store.ok_or_else(|| node.error(format!("this is not a name under \"stores\"{}", hint(name, names))))
+    })?;
+    let store = Arc::clone(&store.unwrap_or(&stores[0]).store);
+    let write = write_options(&section)?;
+    let (type_name, spec) = (section.optional("type", text)?, section.optional("spec", file_or_text)?);
+    let converter = section.optional("converter", |node| {
+        let catalog = Catalog::new(definitions)?.with_only_filled_attributes(write.mode == Some(WriteMode::Patch));
+        let choice = Choice {
+            converter: &file_or_text(node)?,
+            spec: spec.as_deref(),
+            feature_name: type_name.as_deref(),
+            stored_type: &|name| store.feature_type(name).ok()?,
+        };
+        catalog.converter(&choice).map(Arc::new).map_err(|error| placed(error, node))
+    })?;
+    if let (Some(spec), None) = (section.node("spec"), &converter) {
+        return Err(spec.error("\"spec\" gives the type of a converter, and this flow has none"));
+    }
+    let type_name = converter.as_ref().map(|own| own.feature_type().name().to_owned()).or(type_name);
+    let variable = |member: &Member| Ok((member.key.clone(), text(&member.node)?));
+    Ok(Flow {
+        name: member.key.clone(),
+        source: section.optional("source", Source::read)?.unwrap_or(Source::Http),
+        type_name: type_name.unwrap_or_else(|| member.key.clone()),
+        converter,
+        store,
+        write,
+        budget: section.optional("max-rejects", |node| node.text()?.parse().map_err(|why: &str| node.error(why)))?,
+        variables: section.named("variables")?.map(variable).collect::<Result<Variables, ConfigError>>()?,
+    })
+}
+
+/// A file beside the configuration, or else whatever the command line would make of the text.
+fn file_or_text(node: &Node) -> Result<String, ConfigError> {
+    let file = path(node)?;
+    if file.is_file() { Ok(file.display().to_string()) } else { text(node) }
+}
+
+fn write_options(section: &Section<'_>) -> Result<WriteOptions, ConfigError> {
+    let mode = section.optional("mode", |node| one_of(node, MODES))?.unwrap_or(WriteMode::Append);
+    if let Some(node) = section.node("key").or(section.node("newer-only")).filter(|_| mode == WriteMode::Append) {
+        return Err(node.error("this needs mode = modify or mode = patch"));
+    }
+    let compatibility = section.optional("schema-compatibility", |node| one_of(node, COMPATIBILITIES))?;
+    Ok(WriteOptions {
+        mode: Some(mode),
+        merge: MergeOptions {
+            key: section.optional("key", text)?,
+            newer_only: section.optional("newer-only", Node::boolean)?.unwrap_or_default(),
+        },
+        compatibility: compatibility.unwrap_or_default(),
+        ..WriteOptions::default()
+    })
+}

@@ -1,0 +1,150 @@
+//! The settings of a service, from the command line and a HOCON file. Every fault is found here, before anything starts.
+
+mod flows;
+pub(crate) mod section;
+mod security;
+mod source;
+mod stores;
+
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+/// It displays as `file:line:column: message`. The line itself is never shown, since it may hold a secret.
+pub use geoingest_hocon::Error as ConfigError;
+use geoingest_hocon::{Document, Node};
+use geoingest_ingest::FlushPolicy;
+use tokio_rustls::rustls::ServerConfig;
+
+use self::section::{Section, count, duration, items, path, size};
+pub use self::source::Source;
+pub use self::stores::{OpenStore, StoreSettings};
+use crate::caller::Tokens;
+use crate::{Flow, NamedStore};
+
+/// What the command line says. It adds to the file, and wins where both set the same thing.
+#[derive(Default)]
+pub struct Options {
+    pub config: Option<PathBuf>,
+    /// The store, if the file names none.
+    pub store: PathBuf,
+    /// Whether the user chose that store, which the file must then not contradict.
+    pub store_is_chosen: bool,
+    pub listen: Option<String>,
+    pub definitions: Vec<PathBuf>,
+}
+
+pub struct Config {
+    pub listen: SocketAddr,
+    pub tls: Option<Arc<ServerConfig>>,
+    pub(crate) tokens: Tokens,
+    /// There is at least one. The first takes what no flow sends elsewhere.
+    pub stores: Vec<NamedStore>,
+    /// Files of named converters and types.
+    pub definitions: Vec<PathBuf>,
+    pub flows: Vec<Arc<Flow>>,
+    /// Where the service keeps its own files. It is made when the first is needed.
+    pub state_folder: PathBuf,
+    pub flush: FlushPolicy,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// The largest body, as it is sent and once it is decompressed.
+    pub body_size: u64,
+    pub connections: usize,
+    /// How long a client may keep the service waiting.
+    pub client_timeout: Duration,
+}
+
+const KEYS: &[&str] = &["listen", "tls", "tokens", "stores", "definitions", "flows", "state-folder", "flush", "limits"];
+
+impl Config {
+    pub fn load(options: &Options, open_store: OpenStore<'_>) -> Result<Self, ConfigError> {
+        let document = options.config.as_deref().map_or_else(|| Document::parse("", ""), Document::read)?;
+        // An include that is missing may be the one with the tokens.
+        if let Some(skipped) = document.warnings().first() {
+            return Err(skipped.clone());
+        }
+        let root = document.resolve()?;
+        let root = Section::new(&root, KEYS)?;
+
+        let tokens = security::tokens(&root)?;
+        let listen = match (&options.listen, root.node("listen")) {
+            (Some(text), _) => address(text, &tokens).map_err(|message| unplaced(format!("--listen: {message}")))?,
+            (None, Some(node)) => address(node.text()?, &tokens).map_err(|message| node.error(message))?,
+            (None, None) => (Ipv4Addr::LOCALHOST, 8080).into(),
+        };
+        let (stores, first_path) = stores::open(&root, options, open_store)?;
+        let mut definitions = Vec::new();
+        for node in root.node("definitions").map(items).unwrap_or_default() {
+            definitions.push(path(node)?);
+            geoingest_convert::Catalog::new(&definitions).map_err(|error| placed(error, node))?;
+        }
+        definitions.extend_from_slice(&options.definitions);
+        Ok(Self {
+            listen,
+            tls: root.optional("tls", security::tls)?,
+            tokens,
+            flows: flows::read(&root, &stores, &definitions)?,
+            stores,
+            definitions,
+            state_folder: root.optional("state-folder", path)?.unwrap_or_else(|| state_folder(first_path.as_deref())),
+            flush: root.optional("flush", flush)?.unwrap_or_default(),
+            limits: root.optional("limits", Limits::read)?.unwrap_or_default(),
+        })
+    }
+}
+
+fn unplaced(message: String) -> ConfigError {
+    ConfigError { origin: None, message }
+}
+
+/// A fault in something that `node` names is put at the node, unless it has a place of its own.
+fn placed(error: ConfigError, node: &Node) -> ConfigError {
+    if error.origin.is_some() { error } else { node.error(error.message) }
+}
+
+fn address(text: &str, tokens: &Tokens) -> Result<SocketAddr, String> {
+    let address = text.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
+    let address = address.ok_or_else(|| format!("{text:?} is not an address with a port, such as 127.0.0.1:8080"))?;
+    if tokens.is_empty() && !address.ip().is_loopback() {
+        return Err(format!("anyone who can reach {address} could read and write: add tokens to a --config file"));
+    }
+    Ok(address)
+}
+
+/// Beside the first store, if that is on this machine.
+fn state_folder(store: Option<&Path>) -> PathBuf {
+    let mut folder = store.map_or(Path::new("geoingest"), |store| store.components().as_path()).as_os_str().to_owned();
+    folder.push(".service");
+    folder.into()
+}
+
+fn flush(node: &Node) -> Result<FlushPolicy, ConfigError> {
+    let (section, usual) = (Section::new(node, &["size", "interval", "idle-timeout"])?, FlushPolicy::default());
+    Ok(FlushPolicy {
+        size: section.optional("size", count)?.unwrap_or(usual.size),
+        interval: section.optional("interval", duration)?.unwrap_or(usual.interval),
+        idle_timeout: section.optional("idle-timeout", duration)?.unwrap_or(usual.idle_timeout),
+    })
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { body_size: 1 << 30, connections: 1024, client_timeout: Duration::from_secs(30) }
+    }
+}
+
+impl Limits {
+    fn read(node: &Node) -> Result<Self, ConfigError> {
+        let (section, usual) = (Section::new(node, &["body-size", "connections", "client-timeout"])?, Self::default());
+        Ok(Self {
+            body_size: section.optional("body-size", size)?.unwrap_or(usual.body_size),
+            connections: section.optional("connections", count)?.unwrap_or(usual.connections),
+            client_timeout: section.optional("client-timeout", duration)?.unwrap_or(usual.client_timeout),
+        })
+    }
+}

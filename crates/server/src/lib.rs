@@ -1,0 +1,25 @@
+//! The ingest service.
+//!
+//! A [`Config`] is what the user asked for, checked, with its stores opened and its converters compiled. A [`Server`]
+//! turns it into the [`Service`] that every route and source shares, and runs until it is told to stop.
+//!
+//! `listen` accepts connections and hands requests to the `routes`. A handler learns who is asking from `caller`, and
+//! fails with an [`ApiError`]. A [`Flow`] says how the data of one source is converted and stored.
+//!
+//! The stores and the pipeline block, so handlers reach them only through [`Service::blocking`] or the writer cache.
+
+mod caller;
+mod config;
+mod error;
+mod flow;
+mod listen;
+mod routes;
+mod server;
+mod service;
+
+pub use caller::{Caller, CanRead, CanWrite};
+pub use config::{Config, ConfigError, Limits, OpenStore, Options, Source, StoreSettings};
+pub use error::ApiError;
+pub use flow::{Flow, FlowError};
+pub use server::{ServeError, Server};
+pub use service::{NamedStore, Service};

@@ -1,0 +1,91 @@
+//! Starting, running and stopping.
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use crate::{Config, Service, Source, listen, routes};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ServeError {
+    #[error("cannot listen on {address}: {cause}; choose another address with --listen")]
+    Listen { address: SocketAddr, cause: io::Error },
+    #[error("cannot start: {0}")]
+    Start(#[from] io::Error),
+    #[error("stopped by a second signal, before all that was taken was stored")]
+    Interrupted,
+}
+
+/// A service that has its port, and does not answer yet.
+pub struct Server {
+    service: Arc<Service>,
+    listener: TcpListener,
+    signals: [Signal; 2],
+    runtime: Runtime,
+}
+
+impl Server {
+    pub fn bind(mut config: Config) -> Result<Self, ServeError> {
+        // The usual soft limit of 1,024 files is less than the connections need. If it stays, they wait their turn.
+        let most_files = getrlimit(Resource::Nofile).maximum;
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: most_files, maximum: most_files });
+        // The other half of the cores is for the writers.
+        let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+        let _within = runtime.enter();
+        let signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
+        let address = config.listen;
+        let listener = listener(address).map_err(|cause| ServeError::Listen { address, cause })?;
+        config.listen = listener.local_addr()?;
+        Ok(Self { service: Arc::new(Service::new(config)), listener, signals, runtime })
+    }
+
+    pub fn url(&self) -> String {
+        let config = &self.service.config;
+        format!("{}://{}", if config.tls.is_some() { "https" } else { "http" }, config.listen)
+    }
+
+    /// Returns after SIGTERM or SIGINT, once all the work that was taken is stored and answered.
+    pub fn run(self) -> Result<(), ServeError> {
+        let Self { service, listener, signals: [mut terminate, mut interrupt], runtime } = self;
+        let mut next_signal = async || {
+            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        };
+        let outcome = runtime.block_on(async {
+            service.tasks.spawn(listen::accept(listener, routes::router(&service), Arc::clone(&service)));
+            Self::start_sources(&service);
+            next_signal().await;
+            tracing::info!("stopping");
+            service.stopping.cancel();
+            service.tasks.close();
+            tokio::select! {
+                () = service.tasks.wait() => Ok(()),
+                () = next_signal() => Err(ServeError::Interrupted),
+            }
+        });
+        runtime.shutdown_background();
+        outcome
+    }
+
+    /// A source runs as one of the service's `tasks`.
+    fn start_sources(service: &Arc<Service>) {
+        for flow in &service.config.flows {
+            match &flow.source {
+                Source::Http => {}
+            }
+        }
+    }
+}
+
+fn listener(address: SocketAddr) -> io::Result<TcpListener> {
+    const BACKLOG: u32 = 4096;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
