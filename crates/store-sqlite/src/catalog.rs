@@ -204,6 +204,10 @@ pub(crate) fn add_receipts(connection: &Connection, type_name: &str, receipts: &
     let sql = "INSERT INTO gpkgext_geoingest_receipts (type_name, file_name, receipt) VALUES (?, ?, ?)";
     let mut insert = connection.prepare(sql)?;
     for receipt in receipts {
+        if receipt.next_offset.is_some() {
+            let sql = "DELETE FROM gpkgext_geoingest_receipts WHERE type_name = ? AND file_name = ?";
+            connection.execute(sql, [type_name, &receipt.file_name])?;
+        }
         insert.execute((type_name, &receipt.file_name, serde_json::to_string(receipt)?))?;
     }
     Ok(())

@@ -57,6 +57,8 @@ macro_rules! store_suite {
             a_scan_sees_one_commit
             receipts_are_found_by_type_and_file_name
             history_lists_receipts_oldest_first
+            an_offset_takes_the_place_of_those_before_it
+            of_writers_that_start_at_one_offset_only_one_commits
             the_stored_type_stands
             concurrent_writers_lose_nothing
             concurrent_loads_of_one_file_store_it_once

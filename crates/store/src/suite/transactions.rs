@@ -125,6 +125,35 @@ pub fn history_lists_receipts_oldest_first(site: &Site<'_>) {
     assert!(matches!(store.history("absent"), Err(StoreError::NoSuchType { .. })));
 }
 
+pub fn an_offset_takes_the_place_of_those_before_it(site: &Site<'_>) {
+    let at = |name, offset| Receipt { next_offset: Some(offset), ..receipt(name, 1) };
+    let store = site.open();
+    writer_of(&*store, &points("points", 0..1)).commit(&[at("t-0", 5), at("t-1", 2), receipt("a.csv", 1)]).unwrap();
+    writer_of(&*store, &points("other", 0..1)).commit(&[at("t-0", 3)]).unwrap();
+    writer_of(&*store, &points("points", 0..0)).commit(&[at("t-0", 9)]).unwrap();
+    for store in [store, site.open()] {
+        assert_eq!(receipts(&*store, "points", "t-0"), [at("t-0", 9)]);
+        assert_eq!(store.history("points").unwrap(), [at("t-1", 2), receipt("a.csv", 1), at("t-0", 9)]);
+        assert_eq!(store.history("other").unwrap(), [at("t-0", 3)]);
+    }
+}
+
+/// As when a consumer stalls, and another is given its partition.
+pub fn of_writers_that_start_at_one_offset_only_one_commits(site: &Site<'_>) {
+    let at = |offset| [Receipt { next_offset: Some(offset), ..receipt("t-0", 1) }];
+    writer_of(&*site.open(), &points("points", 0..0)).commit(&at(0)).unwrap();
+    let did_store = race(site, |store, _| {
+        let mut writer = writer_of(store, &points("points", 0..10));
+        writer.receipts("t-0").unwrap() == at(0)
+            && match writer.commit(&at(10)) {
+                Err(StoreError::Overtaken { .. }) => false,
+                outcome => outcome.map(|()| true).unwrap(),
+            }
+    });
+    assert_eq!(did_store.iter().filter(|stored| **stored).count(), 1);
+    assert_same(&features(&read(&*site.open(), "points")), &features(&points("points", 0..10)));
+}
+
 pub fn the_stored_type_stands(site: &Site<'_>) {
     let (store, [stored]) = (site.open(), points("points", 0..1));
     load(&*store, slice::from_ref(&stored));
