@@ -1,5 +1,5 @@
 //! SQLite's C interface, for what `rusqlite` cannot do: bind a cell without copying it, keep a statement running
-//! beside the connection that owns it, and sync a file outside a commit.
+//! beside the connection that owns it, and read or sync the file itself.
 
 #![expect(unsafe_code, reason = "copying each bound cell would slow the one thread that limits a load")]
 
@@ -53,17 +53,35 @@ impl Database {
 
     /// Waits until all that any connection has written to the file is on the disk.
     pub(crate) fn sync_file(&self) -> Result<()> {
+        // SAFETY: the method is the file's own.
+        self.on_file(|file, methods| methods.xSync.map(|sync| unsafe { sync(file, ffi::SQLITE_SYNC_NORMAL) }))
+    }
+
+    /// Through SQLite's descriptor, because closing one of our own would drop the process's locks on the file.
+    pub(crate) fn read_file(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
+        self.on_file(|file, methods| {
+            let (length, offset) = (buffer.len().try_into().ok()?, offset.try_into().ok()?);
+            // SAFETY: the method is the file's own, and writes no more than `length` bytes.
+            methods.xRead.map(|read| unsafe { read(file, buffer.as_mut_ptr().cast(), length, offset) })
+        })
+    }
+
+    fn on_file(
+        &self,
+        call: impl FnOnce(*mut ffi::sqlite3_file, &ffi::sqlite3_io_methods) -> Option<c_int>,
+    ) -> Result<()> {
         let mut file: *mut ffi::sqlite3_file = ptr::null_mut();
         // SAFETY: this control stores a pointer to the connection's own file, which lives as long as the connection
         // and has methods if it is open. No other thread uses it, because a connection is not `Sync`.
-        unsafe {
-            let (handle, main) = (self.connection.handle(), c"main".as_ptr());
-            ffi::sqlite3_file_control(handle, main, ffi::SQLITE_FCNTL_FILE_POINTER, (&raw mut file).cast());
-            let sync = file.as_ref().and_then(|file| file.pMethods.as_ref()?.xSync);
-            match sync.map_or(ffi::SQLITE_MISUSE, |sync| sync(file, ffi::SQLITE_SYNC_NORMAL)) {
-                ffi::SQLITE_OK => Ok(()),
-                code => Err(Error::SqliteFailure(ffi::Error::new(code), None)),
-            }
+        let methods = unsafe {
+            let handle = self.connection.handle();
+            ffi::sqlite3_file_control(handle, ptr::null(), ffi::SQLITE_FCNTL_FILE_POINTER, (&raw mut file).cast());
+            file.as_ref().and_then(|file| file.pMethods.as_ref())
+        };
+        match methods.and_then(|methods| call(file, methods)).unwrap_or(ffi::SQLITE_MISUSE) {
+            ffi::SQLITE_OK => Ok(()),
+            ffi::SQLITE_IOERR_SHORT_READ => Err(Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), None)),
+            code => Err(Error::SqliteFailure(ffi::Error::new(code), None)),
         }
     }
 }

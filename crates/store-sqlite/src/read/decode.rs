@@ -12,10 +12,11 @@ use geoingest_core::{
 };
 use rusqlite::types::ValueRef;
 
+use super::tree::{Cursor, Records, Storage, Tree};
 use crate::fault::Fault;
 use crate::layer::{Extra, Layer};
 use crate::names::identifier;
-use crate::raw::{Database, Row};
+use crate::raw::Database;
 
 const FETCH_BYTES: usize = 1 << 20;
 
@@ -27,6 +28,15 @@ pub(super) struct Decoder {
     kinds: Vec<AttributeType>,
     main_geometry: Option<usize>,
     attribute_of_column: HashMap<String, usize>,
+    /// If the rows are read from the file, and not by `sql`.
+    direct: Option<Direct>,
+}
+
+struct Direct {
+    tree: Tree,
+    columns: Vec<Storage>,
+    /// Where among `columns` each one is that `sql` selects.
+    places: Vec<usize>,
 }
 
 impl Decoder {
@@ -39,9 +49,7 @@ impl Decoder {
     ) -> Self {
         let columns = needed.iter().map(|&index| whole.columns[index].clone()).collect();
         let layer = Layer { feature_type, columns, ..whole.clone() };
-        let names = layer.columns.iter().map(|column| &column.name);
-        let selected: Vec<_> =
-            names.clone().chain([&layer.key]).chain(layer.extras.values()).map(|name| identifier(name)).collect();
+        let selected: Vec<_> = selected(&layer).map(|name| identifier(name)).collect();
         let [table, key] = [&layer.table, &layer.key].map(|name| identifier(name));
         let (selected, condition) = (selected.join(","), condition.unwrap_or_else(|| "1".into()));
         Self {
@@ -49,24 +57,62 @@ impl Decoder {
             sql: format!("SELECT {selected} FROM {table} WHERE {key} BETWEEN ? AND ? AND +{condition} ORDER BY {key}"),
             kinds: layer.feature_type.attributes().iter().map(|attribute| attribute.kind).collect(),
             main_geometry: needed.iter().position(|&index| Some(index) == whole.feature_type.default_geometry()),
-            attribute_of_column: names.cloned().zip(0..).collect(),
+            attribute_of_column: layer.columns.iter().map(|column| column.name.clone()).zip(0..).collect(),
             layer,
+            direct: None,
         }
+    }
+
+    /// Reads from the file itself, if that gives the rows, and then returns a cursor on the table. There must be no
+    /// condition, and no connection that it is used with may have written.
+    pub(super) fn read_directly(&mut self, database: &Database) -> Result<Option<Cursor>, Fault> {
+        self.direct = Tree::open(database, &self.layer)?.and_then(|(tree, columns)| {
+            let (names, columns): (Vec<_>, _) = columns.into_iter().unzip();
+            let place_of: HashMap<_, _> = names.iter().zip(0..).collect();
+            let places = selected(&self.layer).map(|name| place_of.get(name).copied()).collect::<Option<_>>()?;
+            Some(Direct { tree, columns, places })
+        });
+        Ok(self.direct.as_ref().map(|direct| Cursor::new(direct.tree)))
+    }
+
+    pub(super) fn empty_records(&self) -> Records {
+        Records::new(self.kinds.len())
+    }
+
+    /// Only after [`Self::read_directly`].
+    pub(super) fn of_records(&self, records: &Records) -> Result<FeatureBatch, Fault> {
+        let Direct { columns, places, .. } = self.direct.as_ref().expect("records come from its cursor");
+        let mut builder = BatchBuilder::new(Arc::clone(&self.layer.feature_type), records.len());
+        let mut scratch = Scratch::default();
+        records.each(columns, |cells| {
+            scratch.reset();
+            self.push(|index| Ok(cells[places[index]]), &scratch, &mut builder)
+        })?;
+        Ok(builder.finish())
     }
 
     /// Takes keys until their rows fill a batch.
     pub(super) fn fetch(
         &self,
         database: &mut Database,
-        keys: impl Iterator<Item = i64>,
+        mut keys: impl Iterator<Item = i64>,
     ) -> Result<FeatureBatch, Fault> {
+        if let Some(direct) = &self.direct {
+            let (mut cursor, mut records) = (Cursor::new(direct.tree), self.empty_records());
+            while !records.is_full()
+                && let Some(key) = keys.next()
+            {
+                cursor.fetch(database, key, &mut records)?;
+            }
+            return self.of_records(&records);
+        }
         let mut builder = BatchBuilder::new(Arc::clone(&self.layer.feature_type), 0);
         let mut select = database.statement(&self.sql)?;
         let (mut scratch, mut bytes) = (Scratch::default(), 0);
         for key in keys {
             select.start([key, key])?;
             let Some(row) = select.next_row()? else { continue };
-            self.push(&row, &scratch, &mut builder)?;
+            self.push(|index| row.cell(index), &scratch, &mut builder)?;
             scratch.reset();
             for column in 0..=self.kinds.len() + self.layer.extras.len() {
                 bytes += 8 + row.cell(column)?.as_bytes().map_or(0, <[u8]>::len);
@@ -91,15 +137,20 @@ impl Decoder {
         select.start([*keys.start(), *keys.end()])?;
         let mut scratch = Scratch::default();
         while let Some(row) = select.next_row()? {
-            self.push(&row, &scratch, &mut builder)?;
+            self.push(|index| row.cell(index), &scratch, &mut builder)?;
             scratch.reset();
         }
         Ok(builder.finish())
     }
 
     #[inline]
-    fn push(&self, row: &Row<'_>, scratch: &Scratch, builder: &mut BatchBuilder) -> Result<(), Fault> {
-        let key = || row.cell(self.kinds.len()).ok().and_then(|key| key.as_i64().ok()).unwrap_or_default();
+    fn push<'a>(
+        &self,
+        cell: impl Fn(usize) -> rusqlite::Result<ValueRef<'a>>,
+        scratch: &'a Scratch,
+        builder: &mut BatchBuilder,
+    ) -> Result<(), Fault> {
+        let key = || cell(self.kinds.len()).ok().and_then(|key| key.as_i64().ok()).unwrap_or_default();
         let unreadable = |column: &str, error: ValueError| {
             let Layer { table, key: key_column, .. } = &self.layer;
             Fault::Other(format!(
@@ -111,7 +162,7 @@ impl Decoder {
         let values = scratch.arena.alloc_slice_fill_copy(self.kinds.len(), Value::Null);
         for (index, (value, kind)) in values.iter_mut().zip(&self.kinds).enumerate() {
             // The commonest cells are stored straight into their place, which is much faster than through a `Result`.
-            match (row.cell(index)?, kind) {
+            match (cell(index)?, kind) {
                 (ValueRef::Null, _) => {}
                 (ValueRef::Real(number), Scalar(ScalarType::Double)) => *value = Value::Double(number),
                 (ValueRef::Integer(number), Scalar(ScalarType::Long)) => *value = Value::Long(number),
@@ -134,7 +185,7 @@ impl Decoder {
         }
         let mut extras = [None; Extra::ALL.len()];
         for ((extra, column), index) in self.layer.extras.iter().zip(self.kinds.len() + 1..) {
-            let text = row.cell(index)?.as_str_or_null();
+            let text = cell(index)?.as_str_or_null();
             extras[*extra as usize] = text.map_err(|_| unreadable(column, ValueError::new("it is not UTF-8 text")))?;
         }
         let [id, label, user_data, exact_values] = extras;
@@ -158,6 +209,11 @@ impl Decoder {
         }
         Ok(())
     }
+}
+
+/// The columns of the attributes, the key, and then the extras.
+fn selected(layer: &Layer) -> impl Iterator<Item = &String> {
+    layer.columns.iter().map(|column| &column.name).chain([&layer.key]).chain(layer.extras.values())
 }
 
 fn checked_json(text: &str) -> Result<&str, ValueError> {

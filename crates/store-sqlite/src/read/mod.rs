@@ -1,5 +1,6 @@
 //! A scan of one layer. If the indexes find few `candidates`, it will `fetch` those rows. Otherwise the table is cut into
 //! `ranges` that read and `decode` on any thread, and SQLite skips the rows that fail the `conditions`.
+//! With no condition for SQLite to test, rows are taken straight from the table's `tree` where that can be done.
 
 mod candidates;
 mod conditions;
@@ -7,12 +8,13 @@ mod decode;
 mod fetch;
 mod ranges;
 mod snapshot;
+mod tree;
 
 use std::iter;
 use std::sync::Arc;
 
 use geoingest_core::FeatureBatch;
-use geoingest_store::{Narrowing, Outline, RowKey, Scan, ScanPart};
+use geoingest_store::{Narrowing, Outline, RowKey, Scan, ScanPart, StoreError};
 
 use crate::fault::Fault;
 use crate::layer::Layer;
@@ -23,6 +25,8 @@ use conditions::Conditions;
 use decode::Decoder;
 use fetch::Fetcher;
 use ranges::Ranges;
+use snapshot::Readers;
+use tree::Cursor;
 
 /// `None` if the store has no such type. The snapshot lasts until the scan and all its parts are dropped.
 pub(crate) fn scan(store: &GeoPackage, type_name: &str, narrowing: &Narrowing) -> Result<Option<Scan>, Fault> {
@@ -34,17 +38,41 @@ pub(crate) fn scan(store: &GeoPackage, type_name: &str, narrowing: &Narrowing) -
     let Some(layer) = catalog::layer(&database, type_name)? else { return Ok(None) };
     let (needed, feature_type) = narrowing.needed_of(&layer.feature_type);
     let conditions = conditions(&database, &layer)?;
-    let decoder = |condition| Decoder::new(&layer, &needed, Arc::clone(&feature_type), condition);
+    let keys = candidates::keys(&database, &conditions, &narrowing.outline)?;
+    let condition = conditions.sql(&narrowing.outline).filter(|_| keys.is_none());
+    let has_condition = condition.is_some();
+    let mut decoder = Decoder::new(&layer, &needed, Arc::clone(&feature_type), condition);
+    let cursor = if has_condition { None } else { decoder.read_directly(&database)? };
 
-    if let Some(keys) = candidates::keys(&database, &conditions, &narrowing.outline)? {
-        let store = store.clone();
-        let parts = Fetcher::new(readers, decoder(None), &keys)
-            .map(move |batch| store.attempt(|| batch).map(|batch| Box::new(|| Ok(batch)) as ScanPart));
-        return Ok(Some(Scan { feature_type, parts: Box::new(parts) }));
-    }
-    let mut ranges = Ranges::new(database, &layer)?;
-    let shared = Arc::new((store.clone(), readers, decoder(conditions.sql(&narrowing.outline))));
-    let parts = iter::from_fn(move || {
+    let store = store.clone();
+    let parts: Parts = match (keys, cursor) {
+        (Some(keys), _) => Box::new(
+            Fetcher::new(readers, decoder, &keys)
+                .map(move |batch| store.attempt(|| batch).map(|batch| Box::new(|| Ok(batch)) as ScanPart)),
+        ),
+        (None, Some(cursor)) => from_tree(store, database, cursor, decoder),
+        (None, None) => from_ranges(store, Ranges::new(database, &layer)?, readers, decoder),
+    };
+    Ok(Some(Scan { feature_type, parts }))
+}
+
+type Parts = Box<dyn Iterator<Item = Result<ScanPart, StoreError>> + Send>;
+
+fn from_tree(store: GeoPackage, database: Database, mut cursor: Cursor, decoder: Decoder) -> Parts {
+    let (shared, mut next_key) = (Arc::new((store, decoder)), Some(i64::MIN));
+    Box::new(iter::from_fn(move || {
+        let (from, shared) = (next_key.take()?, Arc::clone(&shared));
+        let mut records = shared.1.empty_records();
+        Some(shared.0.attempt(|| cursor.scan(&database, from, &mut records)).map(|next| -> ScanPart {
+            next_key = next;
+            Box::new(move || shared.0.attempt(|| shared.1.of_records(&records)))
+        }))
+    }))
+}
+
+fn from_ranges(store: GeoPackage, mut ranges: Ranges, readers: Readers, decoder: Decoder) -> Parts {
+    let shared = Arc::new((store, readers, decoder));
+    Box::new(iter::from_fn(move || {
         let range = shared.0.attempt(|| ranges.next()).transpose()?;
         let shared = Arc::clone(&shared);
         Some(range.map(|(keys, rows)| -> ScanPart {
@@ -53,8 +81,7 @@ pub(crate) fn scan(store: &GeoPackage, type_name: &str, narrowing: &Narrowing) -
                 store.attempt(|| decoder.read(&mut readers.take(), &keys, rows))
             })
         }))
-    });
-    Ok(Some(Scan { feature_type, parts: Box::new(parts) }))
+    }))
 }
 
 fn conditions<'a>(database: &Database, layer: &'a Layer) -> Result<Conditions<'a>, Fault> {

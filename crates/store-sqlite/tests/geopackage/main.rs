@@ -4,6 +4,7 @@ mod bad_paths;
 mod changes;
 mod index;
 mod other_programs;
+mod pages;
 mod queries;
 mod tables;
 mod turns;
