@@ -156,7 +156,7 @@ fn text_stays_text_in_markup() {
     let page = sandbox.run("convert in.csv -F html").exits(0).stdout.clone();
     let block = page.split_once("class=\"features\">").unwrap().1.split_once('<').unwrap().0;
     assert_eq!(serde_json::from_str::<serde_json::Value>(block).unwrap()[0][2], "</script><!--<img src=x>]]>&amp;");
-    assert_eq!(page.matches("</script>").count(), 5);
+    assert_eq!(page.matches("</script>").count(), 6);
 }
 
 #[test]

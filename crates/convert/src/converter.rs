@@ -79,6 +79,11 @@ impl Converter {
         self.format.plans().iter().all(|plan| plan.has_stable_id)
     }
 
+    /// Whether it can give a feature a visibility label.
+    pub fn sets_labels(&self) -> bool {
+        self.format.plans().iter().any(|plan| plan.sets_labels())
+    }
+
     /// The places of the attributes that some field fills.
     pub(crate) fn filled_attributes(&self) -> Vec<usize> {
         let plans = self.format.plans();

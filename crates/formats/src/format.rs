@@ -20,6 +20,9 @@ pub struct Format {
     pub carries_labels: bool,
     /// The extensions of files that other programs derive from one in this format, which mislead once it is replaced.
     pub outdates: &'static [&'static str],
+    pub media_type: &'static str,
+    /// Whether it is written only to a file, or in another form to a pipe.
+    pub wants_a_file: bool,
     /// Whether it compresses its own content, and so gives [`Options::gzip`] a meaning of its own.
     has_codecs: bool,
     open: Open,
@@ -27,7 +30,24 @@ pub struct Format {
 
 impl Format {
     pub(crate) const fn new(names: &'static [&'static str], extensions: &'static [&'static str], open: Open) -> Self {
-        Self { names, extensions, carries_labels: false, outdates: &[], has_codecs: false, open }
+        Self {
+            names,
+            extensions,
+            carries_labels: false,
+            outdates: &[],
+            media_type: "application/octet-stream",
+            wants_a_file: false,
+            has_codecs: false,
+            open,
+        }
+    }
+
+    pub(crate) const fn served_as(self, media_type: &'static str) -> Self {
+        Self { media_type, ..self }
+    }
+
+    pub(crate) const fn wanting_a_file(self) -> Self {
+        Self { wants_a_file: true, ..self }
     }
 
     pub(crate) const fn with_labels(self) -> Self {

@@ -10,14 +10,15 @@ use crate::{Opened, Options, Output};
 
 pub(crate) fn open(out: Output, feature_type: &Arc<FeatureType>, _: &Options) -> Opened {
     let frame = Frame { start: br#"{"type":"FeatureCollection","features":["#.to_vec(), separator: b",", end: b"]}\n" };
-    stream::open(out, frame, Encoder::new(feature_type, false))
+    stream::open(out, frame, GeoJsonFeatures::new(feature_type))
 }
 
 pub(crate) fn open_lines(out: Output, feature_type: &Arc<FeatureType>, _: &Options) -> Opened {
-    stream::open(out, Frame::default(), Encoder::new(feature_type, true))
+    stream::open(out, Frame::default(), GeoJsonFeatures { one_to_a_line: true, ..GeoJsonFeatures::new(feature_type) })
 }
 
-struct Encoder {
+/// Writes the features of one type, without a collection around them.
+pub struct GeoJsonFeatures {
     geometry: Option<usize>,
     properties: Vec<Property>,
     one_to_a_line: bool,
@@ -30,8 +31,8 @@ struct Property {
     holds_json: bool,
 }
 
-impl Encoder {
-    fn new(feature_type: &FeatureType, one_to_a_line: bool) -> Self {
+impl GeoJsonFeatures {
+    pub fn new(feature_type: &FeatureType) -> Self {
         let geometry = feature_type.default_geometry();
         let others = feature_type.attributes().iter().enumerate().filter(|(column, _)| Some(*column) != geometry);
         let properties = others.enumerate().map(|(place, (column, attribute))| {
@@ -40,12 +41,11 @@ impl Encoder {
             prefix.push(b':');
             Property { column, prefix, holds_json: attribute.flag("json") }
         });
-        Self { geometry, properties: properties.collect(), one_to_a_line }
+        Self { geometry, properties: properties.collect(), one_to_a_line: false }
     }
-}
 
-impl BatchEncoder for Encoder {
-    fn encode(&self, batch: &FeatureBatch) -> Result<Encoded, SinkError> {
+    /// The features with commas between them, and how many geometries lost their M.
+    pub fn write(&self, batch: &FeatureBatch) -> (Vec<u8>, u64) {
         let (columns, mut scratch) = (batch.columns(), Scratch::default());
         let (mut out, mut dropped_measures) = (Vec::new(), 0);
         let mut write = |value: Value<'_>, out: &mut Vec<u8>| {
@@ -76,6 +76,13 @@ impl BatchEncoder for Encoder {
             out.extend_from_slice(if self.one_to_a_line { b"}}\n" } else { b"}}," });
         }
         out.pop_if(|last| *last == b',');
+        (out, dropped_measures)
+    }
+}
+
+impl BatchEncoder for GeoJsonFeatures {
+    fn encode(&self, batch: &FeatureBatch) -> Result<Encoded, SinkError> {
+        let (out, dropped_measures) = self.write(batch);
         Ok(Encoded { payload: Payload::new(out), refusals: Vec::new(), dropped_measures })
     }
 }

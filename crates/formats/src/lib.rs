@@ -16,7 +16,7 @@ mod geojson;
 mod geopackage;
 mod gml;
 mod gzip;
-mod leaflet;
+pub mod leaflet;
 mod names;
 mod null;
 mod options;
@@ -33,28 +33,44 @@ use geoingest_core::{FeatureSink, SinkError};
 
 pub use bin::HINTS;
 pub use format::Format;
+pub use geojson::GeoJsonFeatures;
 pub use options::{Options, Remarks};
 pub use output::{Output, split_gzip_suffix};
 
 pub const FORMATS: &[Format] = &[
-    Format::new(&["arrow"], &["arrow", "feather", "ipc"], arrow::open).with_labels(),
-    Format::new(&["arrow-stream", "arrows"], &["arrows"], arrow::open_stream).with_labels(),
-    Format::new(&["avro"], &["avro"], avro::open_opaque).with_labels().with_codecs(),
-    Format::new(&["avro-native"], &[], avro::open_native).with_labels().with_codecs(),
+    Format::new(&["arrow"], &["arrow", "feather", "ipc"], arrow::open)
+        .with_labels()
+        .served_as("application/vnd.apache.arrow.file")
+        .wanting_a_file(),
+    Format::new(&["arrow-stream", "arrows"], &["arrows"], arrow::open_stream)
+        .with_labels()
+        .served_as("application/vnd.apache.arrow.stream"),
+    Format::new(&["avro"], &["avro"], avro::open_opaque).with_labels().with_codecs().served_as("application/avro"),
+    Format::new(&["avro-native"], &[], avro::open_native).with_labels().with_codecs().served_as("application/avro"),
     Format::new(&["bin"], &["bin"], bin::open),
-    Format::new(&["csv"], &["csv"], delimited::open_csv),
-    Format::new(&["tsv"], &["tsv"], delimited::open_tsv),
-    Format::new(&["flatgeobuf", "fgb"], &["fgb"], flatgeobuf::open),
-    Format::new(&["geojson", "json"], &["geojson", "json"], geojson::open),
-    Format::new(&["geojsonl"], &["geojsonl", "geojsons", "jsonl", "ndjson"], geojson::open_lines),
-    Format::new(&["gml", "gml3", "xml"], &["gml", "xml"], gml::open_3).outdating(gml::CACHES),
-    Format::new(&["gml2"], &["gml2"], gml::open_2).outdating(gml::CACHES),
-    Format::new(&["gpkg", "geopackage"], &["gpkg"], geopackage::open).with_labels().outdating(geopackage::JOURNALS),
-    Format::new(&["leaflet", "html"], &["html", "htm"], leaflet::open),
+    Format::new(&["csv"], &["csv"], delimited::open_csv).served_as("text/csv; charset=utf-8"),
+    Format::new(&["tsv"], &["tsv"], delimited::open_tsv).served_as("text/tab-separated-values; charset=utf-8"),
+    Format::new(&["flatgeobuf", "fgb"], &["fgb"], flatgeobuf::open).served_as("application/flatgeobuf"),
+    Format::new(&["geojson", "json"], &["geojson", "json"], geojson::open).served_as("application/geo+json"),
+    Format::new(&["geojsonl"], &["geojsonl", "geojsons", "jsonl", "ndjson"], geojson::open_lines)
+        .served_as("application/x-ndjson"),
+    Format::new(&["gml", "gml3", "xml"], &["gml", "xml"], gml::open_3)
+        .outdating(gml::CACHES)
+        .served_as("application/gml+xml"),
+    Format::new(&["gml2"], &["gml2"], gml::open_2).outdating(gml::CACHES).served_as("application/gml+xml"),
+    Format::new(&["gpkg", "geopackage"], &["gpkg"], geopackage::open)
+        .with_labels()
+        .outdating(geopackage::JOURNALS)
+        .served_as("application/geopackage+sqlite3")
+        .wanting_a_file(),
+    Format::new(&["leaflet", "html"], &["html", "htm"], leaflet::open).served_as("text/html; charset=utf-8"),
     Format::new(&["null"], &[], null::open).with_labels(),
     #[cfg(feature = "parquet")]
-    Format::new(&["parquet", "geoparquet"], &["parquet", "geoparquet"], parquet::open).with_labels().with_codecs(),
-    Format::new(&["shp", "shapefile"], &["shp"], shapefile::open).outdating(shapefile::INDEXES),
+    Format::new(&["parquet", "geoparquet"], &["parquet", "geoparquet"], parquet::open)
+        .with_labels()
+        .with_codecs()
+        .served_as("application/vnd.apache.parquet"),
+    Format::new(&["shp", "shapefile"], &["shp"], shapefile::open).outdating(shapefile::INDEXES).wanting_a_file(),
 ];
 
 type Opened = Result<Box<dyn FileWriter>, SinkError>;

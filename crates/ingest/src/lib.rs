@@ -49,6 +49,6 @@ pub use put::put;
 pub use reader::{Decoder, INPUT_FILE_PATH, Reader};
 pub use rejects::{Reason, RejectLog};
 pub use report::{Counts, InputReport, Status};
-pub use to_file::{convert, export};
+pub use to_file::{convert, copy_scan, export};
 pub use transaction::until_not_overtaken;
 pub use unpack::{Member, Members, shapefile_of};

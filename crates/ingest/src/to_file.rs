@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use geoingest_core::parallel::in_order;
-use geoingest_core::{BatchEncoder, Encoded, FeatureBatch, FeatureType, SinkError};
+use geoingest_core::{BatchEncoder, Encoded, FeatureBatch, FeatureSink, FeatureType, SinkError};
 use geoingest_formats::{FileWriter, Format};
-use geoingest_store::{DataStore, Query};
+use geoingest_store::{DataStore, Query, Scan};
 
 use crate::account::Account;
 use crate::input::HashedFile;
@@ -70,19 +70,31 @@ pub fn export(
 ) -> Result<Counts, IngestError> {
     let scan = store.query(type_name, query)?;
     let mut file = OpenFile::new(output, &scan.feature_type, query)?;
-    let encoder = Arc::clone(&file.target.encoder);
+    let copied = copy_scan(scan, Arc::clone(&file.target.encoder), &mut *file.writer, threads, observer);
+    let counts = copied.map_err(|error| output.named_in(error))?;
+    file.finish(output).map(|()| counts)
+}
+
+/// Appends every feature of the scan, whatever its label. One that is refused is an error.
+pub fn copy_scan(
+    scan: Scan,
+    encoder: Arc<dyn BatchEncoder>,
+    sink: &mut dyn FeatureSink,
+    threads: usize,
+    observer: &dyn Observer,
+) -> Result<Counts, IngestError> {
     let prepared = in_order(scan.parts.map(|part| Ok(part?)), threads, move |part| {
         let batch = part()?;
-        Ok((encoder.encode(&batch).map_err(IngestError::from_sink)?, batch))
+        Ok::<_, IngestError>((encoder.encode(&batch).map_err(IngestError::from_sink)?, batch))
     });
     let mut counts = Counts::default();
     for item in prepared {
-        let (rows, batch) = item.map_err(|error| output.named_in(error))?;
-        let dropped_measures = append_whole(rows, &batch, &mut *file.writer).map_err(|error| output.named_in(error))?;
+        let (rows, batch) = item?;
+        let dropped_measures = append_whole(rows, &batch, sink)?;
         counts += Counts { written: batch.len() as u64, dropped_measures, ..Counts::default() };
         observer.features_written(batch.len() as u64);
     }
-    file.finish(output).map(|()| counts)
+    Ok(counts)
 }
 
 impl Output {

@@ -32,7 +32,19 @@ impl Fault {
         let store = location.into();
         match self {
             Self::Overtaken => StoreError::Overtaken { store },
+            _ if self.is_of_the_disk() => StoreError::Unavailable { store, reason: self.to_string() },
             _ => StoreError::Failed { store, reason: self.to_string() },
+        }
+    }
+
+    /// Whether the same request may succeed once the disk is back, has room or can be written.
+    fn is_of_the_disk(&self) -> bool {
+        use ErrorCode::{CannotOpen, DiskFull, ReadOnly, SystemIoFailure};
+        match self {
+            Self::Sqlite(error) => {
+                matches!(error.sqlite_error_code(), Some(CannotOpen | DiskFull | ReadOnly | SystemIoFailure))
+            }
+            other => matches!(other, Self::Io(_)),
         }
     }
 

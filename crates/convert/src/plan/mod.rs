@@ -8,6 +8,7 @@ use std::mem::discriminant;
 use std::sync::Arc;
 
 use geoingest_core::text::describe;
+use geoingest_core::user_data::VISIBILITY;
 use geoingest_core::{AttributeType, FeatureType, RowError, Scratch, Value, ValueError, coerce};
 use geoingest_transform::{Expression, ExpressionKind, Program, Row};
 
@@ -69,6 +70,10 @@ pub(crate) struct Feature<'a> {
 impl Plan {
     pub fn fills(&self, attribute: usize) -> bool {
         attribute < self.attributes.len() && self.steps.iter().any(|step| step.place == attribute)
+    }
+
+    pub fn sets_labels(&self) -> bool {
+        self.user_data.iter().any(|(key, _)| key == VISIBILITY)
     }
 
     pub fn highest_slot(&self) -> usize {

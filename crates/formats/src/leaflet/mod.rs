@@ -1,7 +1,7 @@
 //! A map in one HTML page that needs no network.
 //!
-//! Users' text appears only in JSON blocks, which the browser does not run, and `map.js` shows it only as text. The
-//! first block names the type and its columns. Each later one is a batch: for each feature its geometry, its id and
+//! Users' text appears only in JSON blocks, which the browser does not run, and `layers.js` shows it only as text.
+//! The first block names the type and its columns. Each later one is a batch: for each feature its geometry, its id and
 //! the text of its other values, since a script's numbers would round a Long.
 
 use std::sync::Arc;
@@ -12,28 +12,42 @@ use serde_json::json;
 use crate::stream::{self, Frame};
 use crate::{Opened, Options, Output, cell, rows};
 
-const START: &str = concat!(
-    include_str!("head.html"),
-    "<style>\n",
-    include_str!("vendor/leaflet.css"),
-    include_str!("map.css"),
-    "</style>\n<!-- Leaflet:\n",
+/// Leaflet's own styles.
+pub const STYLES: &str = include_str!("vendor/leaflet.css");
+/// Leaflet, with the licences of all that is vendored.
+pub const LIBRARY: &str = concat!(
+    "/* Leaflet:\n",
     include_str!("vendor/leaflet.LICENSE"),
     "\nLand outlines from world-atlas, made with Natural Earth:\n",
     include_str!("vendor/world-atlas.LICENSE"),
-    "-->\n<div id=\"map\"></div>\n<script>\n",
+    "*/\n",
     include_str!("vendor/leaflet.js"),
-    "\n</script>\n<script type=\"application/json\" id=\"land\">",
-    include_str!("vendor/land-110m.json"),
-    "</script>\n",
 );
+/// The outlines of the land, as TopoJSON.
+pub const LAND: &str = include_str!("vendor/land-110m.json");
+/// The script that draws land and features.
+pub const LAYERS: &str = include_str!("layers.js");
+
+const START: &[&str] = &[
+    include_str!("head.html"),
+    "<style>\n",
+    STYLES,
+    include_str!("map.css"),
+    "</style>\n<div id=\"map\"></div>\n<script>\n",
+    LIBRARY,
+    "\n</script>\n<script>\n",
+    LAYERS,
+    "</script>\n<script type=\"application/json\" id=\"land\">",
+    LAND,
+    "</script>\n",
+];
 const END: &str = concat!("<script>\n", include_str!("map.js"), "</script>\n");
 
 pub(crate) fn open(out: Output, feature_type: &Arc<FeatureType>, _: &Options) -> Opened {
     let geometry = feature_type.default_geometry().ok_or("a map needs a geometry, and the type has none")?;
     let columns: Vec<_> = (0..feature_type.attributes().len()).filter(|column| *column != geometry).collect();
     let names: Vec<_> = columns.iter().map(|column| &feature_type.attributes()[*column].name).collect();
-    let mut start = Vec::from(START);
+    let mut start = START.concat().into_bytes();
     write_block("type", json!({"name": feature_type.name(), "columns": names}).to_string().as_bytes(), &mut start);
     stream::open(out, Frame { start, separator: b"", end: END.as_bytes() }, Encoder { geometry, columns })
 }
