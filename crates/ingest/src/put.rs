@@ -23,15 +23,41 @@ const SMALL_CONTENT_BYTES: usize = 4 << 20;
 pub fn put(inputs: Vec<Input>, job: &Arc<Job>, store: &Arc<dyn DataStore>, cache: &WriterCache) -> Vec<InputReport> {
     let reports = match job.write.replace_where {
         Some(_) => put_together(&inputs, job, &**store),
-        None => put_each(inputs, job, store, cache),
+        None => put_each(inputs.into_iter().map(|input| (input, Arc::clone(job))), job.threads, store, cache),
     };
-    if let Err(error) = job.rejects.mark_void_loads() {
-        job.observer.remark(format!("The rejects of what was not stored could not be marked void: {error}"));
+    mark_void_loads(job);
+    reports
+}
+
+/// The same for inputs that each have a job of their own, and so their own rejects. None replaces features.
+pub fn put_apart(
+    inputs: Vec<Task>,
+    threads: usize,
+    store: &Arc<dyn DataStore>,
+    cache: &WriterCache,
+) -> Vec<InputReport> {
+    let jobs: Vec<_> = inputs.iter().map(|(_, job)| Arc::clone(job)).collect();
+    let reports = put_each(inputs.into_iter(), threads, store, cache);
+    for job in jobs {
+        mark_void_loads(&job);
     }
     reports
 }
 
-fn put_each(inputs: Vec<Input>, job: &Arc<Job>, store: &Arc<dyn DataStore>, cache: &WriterCache) -> Vec<InputReport> {
+type Task = (Input, Arc<Job>);
+
+fn mark_void_loads(job: &Job) {
+    if let Err(error) = job.rejects.mark_void_loads() {
+        job.observer.remark(format!("The rejects of what was not stored could not be marked void: {error}"));
+    }
+}
+
+fn put_each(
+    inputs: impl ExactSizeIterator<Item = Task>,
+    threads: usize,
+    store: &Arc<dyn DataStore>,
+    cache: &WriterCache,
+) -> Vec<InputReport> {
     let mut reports = Vec::with_capacity(inputs.len());
     let mut pending = Vec::new();
     let settle = |pending: &mut Vec<Pending>, reports: &mut Vec<InputReport>| {
@@ -42,16 +68,15 @@ fn put_each(inputs: Vec<Input>, job: &Arc<Job>, store: &Arc<dyn DataStore>, cach
         }));
     };
 
-    let own_job = Arc::clone(job);
-    let prepare_all = move |group: Vec<Input>| Ok(group.into_iter().map(|input| prepare(input, &own_job)).collect());
-    let groups = in_order(groups(inputs).into_iter().map(Ok::<_, ()>), job.threads, prepare_all);
+    let prepare_all = |group: Vec<Task>| Ok(group.into_iter().map(|(input, job)| prepare(input, job)).collect());
+    let groups = in_order(groups(inputs).into_iter().map(Ok::<_, ()>), threads, prepare_all);
     for prepared in groups.flatten().flat_map(Vec::into_iter) {
         match prepared {
             Prepared::Small(load) => pending.push(Pending::Queued(cache.submit(store, *load))),
             Prepared::Failed(report) => pending.push(Pending::Failed(report)),
-            Prepared::Large(input) => {
+            Prepared::Large(input, job) => {
                 settle(&mut pending, &mut reports);
-                reports.extend(put_together(&[input], job, &**store));
+                reports.extend(put_together(&[input], &job, &**store));
             }
         }
     }
@@ -61,7 +86,7 @@ fn put_each(inputs: Vec<Input>, job: &Arc<Job>, store: &Arc<dyn DataStore>, cach
 
 enum Prepared {
     Small(Box<Load>),
-    Large(Input),
+    Large(Input, Arc<Job>),
     Failed(InputReport),
 }
 
@@ -71,31 +96,31 @@ enum Pending {
 }
 
 /// Handing one small file to a thread costs about as much as converting it, so threads take several.
-fn groups(inputs: Vec<Input>) -> Vec<Vec<Input>> {
+fn groups(inputs: impl Iterator<Item = Task>) -> Vec<Vec<Task>> {
     const GROUP_BYTES: u64 = 64 << 10;
-    let mut groups: Vec<Vec<Input>> = Vec::new();
+    let mut groups: Vec<Vec<Task>> = Vec::new();
     let mut bytes = 0;
-    for input in inputs {
+    for (input, job) in inputs {
         bytes += input.length().unwrap_or_default().max(1024);
         match groups.last_mut() {
-            Some(group) if bytes <= GROUP_BYTES => group.push(input),
+            Some(group) if bytes <= GROUP_BYTES => group.push((input, job)),
             _ => {
                 bytes = input.length().unwrap_or_default();
-                groups.push(vec![input]);
+                groups.push(vec![(input, job)]);
             }
         }
     }
     groups
 }
 
-fn prepare(input: Input, job: &Arc<Job>) -> Prepared {
+fn prepare(input: Input, job: Arc<Job>) -> Prepared {
     if input.length().is_none_or(|length| length > SMALL_FILE_BYTES) {
-        return Prepared::Large(input);
+        return Prepared::Large(input, job);
     }
-    match convert_whole(&input, job) {
+    match convert_whole(&input, &job) {
         Ok(Some(load)) => Prepared::Small(Box::new(load)),
-        Ok(None) => Prepared::Large(input),
-        Err(error) => Prepared::Failed(Account::new(job).report(&input.name, None, Err(error))),
+        Ok(None) => Prepared::Large(input, job),
+        Err(error) => Prepared::Failed(Account::new(&job).report(&input.name, None, Err(error))),
     }
 }
 

@@ -29,10 +29,9 @@ impl Claim {
         variables.retain(|name, _| converter.is_some_and(|converter| converter.reads_variable(name)));
         variables.extend(input.layer.clone().map(|layer| ("--layer".into(), layer)));
         let file_name = path.file_name()?;
-        let real_path = real_folder(path.parent()?).map(|folder| folder.join(file_name));
         let receipt = Receipt {
             file_name: lossless_text(file_name),
-            path: lossless_text(real_path.as_deref().unwrap_or(path).as_os_str()),
+            path: path_in_receipt(path),
             bytes: input.length()?,
             variables,
             converter: converter.map(|converter| converter.name().into()),
@@ -88,6 +87,12 @@ impl Claim {
         let Counts { written, rejected, .. } = counts;
         Some(Receipt { bytes, content_hash: hash, loaded_at: date::now(), written, rejected, ..self.receipt.clone() })
     }
+}
+
+/// How a receipt names the file at an absolute path.
+pub fn path_in_receipt(path: &Path) -> String {
+    let real_path = path.parent().and_then(real_folder).zip(path.file_name()).map(|(folder, name)| folder.join(name));
+    lossless_text(real_path.as_deref().unwrap_or(path).as_os_str())
 }
 
 /// Resolving links costs a system call for each part of the path, and a thread's files are mostly in one folder.

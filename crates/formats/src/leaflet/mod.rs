@@ -23,7 +23,7 @@ pub const LIBRARY: &str = concat!(
     "*/\n",
     include_str!("vendor/leaflet.js"),
 );
-/// The outlines of the land, as TopoJSON.
+/// The outlines of the land, as a JSON topology.
 pub const LAND: &str = include_str!("vendor/land-110m.json");
 /// The script that draws land and features.
 pub const LAYERS: &str = include_str!("layers.js");
