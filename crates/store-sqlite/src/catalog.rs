@@ -28,12 +28,12 @@ struct Definition {
 
 /// The first column of each row.
 pub(crate) fn texts(connection: &Connection, sql: &str, params: impl Params) -> Result<Vec<String>, Fault> {
-    Ok(connection.prepare(sql)?.query_map(params, |row| row.get(0))?.collect::<Result<_, _>>()?)
+    Ok(connection.prepare_cached(sql)?.query_map(params, |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
 pub(crate) fn has_table(connection: &Connection, name: &str) -> Result<bool, Fault> {
     let sql = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ? COLLATE NOCASE";
-    Ok(connection.prepare(sql)?.exists([name])?)
+    Ok(connection.prepare_cached(sql)?.exists([name])?)
 }
 
 pub(crate) fn has_own_tables(connection: &Connection) -> Result<bool, Fault> {
@@ -175,8 +175,15 @@ pub(crate) fn save(connection: &Connection, layer: &Layer) -> Result<(), Fault> 
         extras: layer.extras.clone(),
         index_runs: layer.index_runs.clone(),
     })?;
-    let sql = "INSERT OR REPLACE INTO gpkgext_geoingest_types (type_name, table_name, definition) VALUES (?, ?, ?)";
-    connection.execute(sql, (layer.feature_type.name(), &layer.table, definition))?;
+    let row = (layer.feature_type.name(), &layer.table, &definition);
+    // An update leaves the pages of the table's two indexes alone.
+    let update = "UPDATE gpkgext_geoingest_types SET definition = ?3 WHERE type_name = ?1 AND table_name = ?2";
+    if connection.prepare_cached(update)?.execute(row)? == 0 {
+        connection.execute(
+            "REPLACE INTO gpkgext_geoingest_types (type_name, table_name, definition) VALUES (?, ?, ?)",
+            row,
+        )?;
+    }
     Ok(())
 }
 
@@ -202,7 +209,7 @@ pub(crate) fn history(connection: &Connection, type_name: &str) -> Result<Vec<Re
 
 pub(crate) fn add_receipts(connection: &Connection, type_name: &str, receipts: &[Receipt]) -> Result<(), Fault> {
     let sql = "INSERT INTO gpkgext_geoingest_receipts (type_name, file_name, receipt) VALUES (?, ?, ?)";
-    let mut insert = connection.prepare(sql)?;
+    let mut insert = connection.prepare_cached(sql)?;
     for receipt in receipts {
         if receipt.next_offset.is_some() {
             let sql = "DELETE FROM gpkgext_geoingest_receipts WHERE type_name = ? AND file_name = ?";

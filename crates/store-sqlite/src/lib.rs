@@ -14,6 +14,7 @@ mod connect;
 mod create;
 mod fault;
 mod indexes;
+mod kept;
 mod layer;
 mod names;
 mod raw;
@@ -29,12 +30,13 @@ use geoingest_store::{DataStore, FeatureWriter, Narrowing, Receipt, Scan, StoreE
 
 use fault::Fault;
 
-/// Holds no connection: each call makes its own, and so sees what other programs have done.
+/// Each call makes its own connection, unless the store is `kept` open. Either way it sees what other programs have done.
 #[derive(Clone, Debug)]
 pub struct GeoPackage {
     /// Absolute, so that SQLite cannot take it for a URI or for `:memory:`.
     path: PathBuf,
     location: String,
+    keeping: Arc<kept::Keeping>,
 }
 
 impl GeoPackage {
@@ -42,7 +44,7 @@ impl GeoPackage {
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         let location = path.display().to_string();
         match path::absolute(path) {
-            Ok(path) => Ok(Self { path, location }),
+            Ok(path) => Ok(Self { path, location, keeping: Arc::default() }),
             Err(error) => Err(Fault::from(error).in_store(&location)),
         }
     }
@@ -75,6 +77,10 @@ impl GeoPackage {
 impl DataStore for GeoPackage {
     fn location(&self) -> &str {
         &self.location
+    }
+
+    fn keep_open(&self) -> Result<Box<dyn Send + Sync>, StoreError> {
+        Ok(Box::new(self.keeping.start(&self.path)))
     }
 
     fn type_names(&self) -> Result<Vec<String>, StoreError> {

@@ -51,6 +51,20 @@ impl Database {
         Ok(statement)
     }
 
+    /// Ends any query that was left half read, since it would hold on to its snapshot.
+    pub(crate) fn reset_statements(&mut self) {
+        for raw in self.statements.values() {
+            // SAFETY: each is valid, and none is borrowed.
+            unsafe { ffi::sqlite3_reset(*raw) };
+        }
+    }
+
+    /// From now on, a commit that leaves so many pages in the log copies them into the file. With 0, none does.
+    pub(crate) fn checkpoint_after(&self, pages: c_int) {
+        // SAFETY: the connection is open. The pragma does the same, but has to be parsed each time.
+        unsafe { ffi::sqlite3_wal_autocheckpoint(self.connection.handle(), pages) };
+    }
+
     /// Waits until all that any connection has written to the file is on the disk.
     pub(crate) fn sync_file(&self) -> Result<()> {
         // SAFETY: the method is the file's own.

@@ -39,6 +39,12 @@ pub trait DataStore: Send + Sync {
         true
     }
 
+    /// Says that many small commits will follow, for as long as the result is held. A store may then keep what makes
+    /// them cheap.
+    fn keep_open(&self) -> Result<Box<dyn Send + Sync>, StoreError> {
+        Ok(Box::new(()))
+    }
+
     /// In alphabetical order.
     fn type_names(&self) -> Result<Vec<String>, StoreError>;
 

@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::thread::ScopedJoinHandle;
 use std::{mem, thread};
 
 use rusqlite::OptionalExtension;
@@ -45,7 +46,10 @@ impl<'a> Graft<'a> {
         };
         graft.next_node = graft.unused_node_number()?;
         let (mut affected, mut removed) = (graft.nodes_above(first_key)?, Vec::new());
-        graft.database.execute(&format!("DELETE FROM {} WHERE rowid >= ?", tables.leaf_of), [first_key])?;
+        graft
+            .database
+            .prepare_cached(&format!("DELETE FROM {} WHERE rowid >= ?", tables.leaf_of))?
+            .execute([first_key])?;
 
         let mut opened = vec![(ROOT, root.cells)];
         for level in (1..=depth).rev() {
@@ -71,7 +75,7 @@ impl<'a> Graft<'a> {
 
     fn unused_node_number(&self) -> Result<i64, Fault> {
         let sql = format!("SELECT max(nodeno) + 1 FROM {}", self.tables.nodes);
-        Ok(self.database.query_row(&sql, [], |row| row.get(0))?)
+        Ok(self.database.prepare_cached(&sql)?.query_row([], |row| row.get(0))?)
     }
 
     fn new_node_number(&mut self) -> i64 {
@@ -82,8 +86,9 @@ impl<'a> Graft<'a> {
     /// The leaves that hold the keys from `first_key` on, and their ancestors.
     fn nodes_above(&self, first_key: i64) -> Result<HashSet<i64>, Fault> {
         let Tables { leaf_of, parent_of, .. } = self.tables;
-        let mut leaves = self.database.prepare(&format!("SELECT nodeno FROM {leaf_of} WHERE rowid >= ?"))?;
-        let mut parent = self.database.prepare(&format!("SELECT parentnode FROM {parent_of} WHERE nodeno = ?"))?;
+        let mut leaves = self.database.prepare_cached(&format!("SELECT nodeno FROM {leaf_of} WHERE rowid >= ?"))?;
+        let mut parent =
+            self.database.prepare_cached(&format!("SELECT parentnode FROM {parent_of} WHERE nodeno = ?"))?;
         let mut nodes = HashSet::new();
         for leaf in leaves.query_map([first_key], |row| row.get(0))? {
             let mut next = Some(leaf?);
@@ -132,7 +137,8 @@ impl<'a> Graft<'a> {
         run.sort();
         let (first_leaf, leaves) = (self.next_node, even_groups(run.len(), node::capacity(self.blob.len())));
         let leaf_of_each_key = thread::scope(|scope| {
-            let leaf_of_each_key = scope.spawn(|| run.group_of_each_key(leaves.clone()));
+            let find_leaves = || run.group_of_each_key(leaves.clone());
+            let helper = run.is_large().then(|| scope.spawn(find_leaves));
             let mut cells = Vec::new();
             for places in leaves.clone() {
                 cells.clear();
@@ -141,7 +147,9 @@ impl<'a> Graft<'a> {
                 let leaf = self.write_node(number, 0, &cells)?;
                 self.loose[1].push(leaf);
             }
-            leaf_of_each_key.join().map_err(|_| Fault::Other("packing the spatial index failed".into()))
+            helper
+                .map_or_else(|| Ok(find_leaves()), ScopedJoinHandle::join)
+                .map_err(|_| Fault::Other("packing the spatial index failed".into()))
         })?;
         self.append_leaf_links(leaf_of_each_key.map(|(key, leaf)| (key, first_leaf + leaf)))
     }

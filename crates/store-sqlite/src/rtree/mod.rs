@@ -49,7 +49,7 @@ impl Index {
     }
 
     pub(crate) fn is_empty(&self, database: &Database) -> Result<bool, Fault> {
-        Ok(!database.prepare(&format!("SELECT 1 FROM {}", self.tables.leaf_of))?.exists([])?)
+        Ok(!database.prepare_cached(&format!("SELECT 1 FROM {}", self.tables.leaf_of))?.exists([])?)
     }
 
     /// Takes the entries of rows whose keys count up from `first_key`, and lie above all others in the table.

@@ -91,8 +91,12 @@ impl Run {
         self
     }
 
+    pub(super) fn is_large(&self) -> bool {
+        self.order.len() >= LARGE
+    }
+
     pub(super) fn sort(&mut self) {
-        if self.order.len() < LARGE {
+        if !self.is_large() {
             return self.order.sort_unstable();
         }
         let middle = self.order.len() / 2;

@@ -26,6 +26,8 @@ use summary::Summary;
 use writeback::Writeback;
 
 const CELLS_PER_STATEMENT: usize = 2048;
+/// SQLite's own default.
+const CHECKPOINT_PAGES: i32 = 1000;
 
 /// Dropping it rolls back, and only then removes any draft.
 #[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
@@ -59,27 +61,17 @@ impl Writer {
     ) -> Result<Self, Fault> {
         let first_wait = Once::new();
         let on_wait = || first_wait.call_once(on_wait);
-        let draft = Draft::start(&store.path, &on_wait)?;
-        let path = draft.as_ref().map_or(&*store.path, Draft::path);
-        let (database, writeback) = (connect::writer(path, &on_wait)?, Writeback::new(path));
-
-        create::store(&database)?;
-        let layer = match catalog::layer(&database, feature_type.name())? {
-            Some(layer) => layer,
-            None => create::layer(&database, feature_type)?,
+        let (mut database, draft) = Self::connect(store, &on_wait)?;
+        let writeback = Writeback::new(draft.as_ref().map_or(&*store.path, Draft::path), database.is_kept());
+        let (layer, runs_triggers) = match database.recall(feature_type.name())? {
+            Some(layer) => (layer, false),
+            None => find_or_create(&database, feature_type)?,
         };
-        // With this write, a folder that is read-only fails now, and not after the input has been read.
-        catalog::save(&database, &layer)?;
-        let runs_triggers = has_foreign_triggers(&database, &layer)? || may_run_out_of_keys(&database, &layer)?;
-        if runs_triggers {
-            rtree::define_functions(&database)?;
-        } else {
-            database.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
-        }
+        database.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, runs_triggers)?;
         let index = Index::of(&database, &layer)?;
         let had_geometries = match &index {
             Some(index) => !index.is_empty(&database)?,
-            None => database.prepare(&format!("SELECT 1 FROM {}", identifier(&layer.table)))?.exists([])?,
+            None => database.prepare_cached(&format!("SELECT 1 FROM {}", identifier(&layer.table)))?.exists([])?,
         };
         Ok(Self {
             database,
@@ -97,6 +89,16 @@ impl Writer {
             has_failed: false,
             writeback,
         })
+    }
+
+    fn connect(store: &GeoPackage, on_wait: &dyn Fn()) -> Result<(connect::Transaction, Option<Draft>), Fault> {
+        if let Some(mut turn) = store.keeping.turn(on_wait)
+            && let Some(kept) = turn.connection(on_wait)?
+        {
+            return Ok((connect::begin(kept, Some(turn), on_wait)?, None));
+        }
+        let draft = Draft::start(&store.path, on_wait)?;
+        Ok((connect::writer(draft.as_ref().map_or(&*store.path, Draft::path), on_wait)?, draft))
     }
 
     /// OR FAIL spares SQLite a statement journal, but would override what a trigger's own statements ask for.
@@ -124,7 +126,8 @@ impl Writer {
     fn insert(&mut self, rows: &Rows) -> Result<Vec<Refusal>, Fault> {
         let columns = self.columns_for(rows)?;
         let group = if self.runs_triggers { 1 } else { (CELLS_PER_STATEMENT / columns.len()).max(1) };
-        let (insert_group, insert_one) = (self.insert_sql(&columns, group), self.insert_sql(&columns, 1));
+        let insert_group = if rows.entries.len() >= group { self.insert_sql(&columns, group) } else { String::new() };
+        let insert_one = self.insert_sql(&columns, 1);
         let (mut cells, mut left, mut refused) = (rows.cells.reader(), &rows.entries[..], Vec::new());
         while !left.is_empty() {
             let (sql, count) = if left.len() >= group { (&insert_group, group) } else { (&insert_one, 1) };
@@ -210,11 +213,37 @@ impl Writer {
         }
         catalog::save(&self.database, &self.layer)?;
         catalog::add_receipts(&self.database, self.layer.feature_type.name(), receipts)?;
+        if self.database.is_kept() {
+            // SQLite would copy a long log into the file before it returns from the commit. That can be done later.
+            let pages = if self.writeback.is_large() { 0 } else { CHECKPOINT_PAGES };
+            self.database.checkpoint_after(pages);
+        }
         self.writeback.finish()?;
-        self.database.execute_batch("COMMIT")?;
-        drop(self.database);
-        self.draft.map_or(Ok(()), |draft| draft.publish(&self.store.path))
+        self.database.commit(Some(self.layer).filter(|_| !self.runs_triggers))?;
+        let Some(draft) = self.draft else { return Ok(()) };
+        draft.publish(&self.store.path)?;
+        if let Some(mut turn) = self.store.keeping.turn(&|| {}) {
+            turn.connect_if_possible();
+        }
+        Ok(())
     }
+}
+
+/// The layer, and whether its triggers have to run.
+fn find_or_create(database: &Database, feature_type: &Arc<FeatureType>) -> Result<(Layer, bool), Fault> {
+    database.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, true)?;
+    create::store(database)?;
+    let layer = match catalog::layer(database, feature_type.name())? {
+        Some(layer) => layer,
+        None => create::layer(database, feature_type)?,
+    };
+    // With this write, a folder that is read-only fails now, and not after the input has been read.
+    catalog::save(database, &layer)?;
+    let runs_triggers = has_foreign_triggers(database, &layer)? || may_run_out_of_keys(database, &layer)?;
+    if runs_triggers {
+        rtree::define_functions(database)?;
+    }
+    Ok((layer, runs_triggers))
 }
 
 fn has_foreign_triggers(database: &Database, layer: &Layer) -> Result<bool, Fault> {

@@ -37,20 +37,22 @@ impl Summary {
     /// If the table had geometries but no recorded extent, the extent stays unknown, and GDAL works it out.
     pub(super) fn record(&self, connection: &Connection, table: &str, had_geometries: bool) -> Result<(), Fault> {
         let sql = "UPDATE gpkg_contents SET last_change = strftime('%Y-%m-%dT%H:%M:%fZ', 'now') WHERE table_name = ?";
-        connection.execute(sql, [table])?;
+        connection.prepare_cached(sql)?.execute([table])?;
         if let Some(Bounds { min_x, min_y, max_x, max_y }) = self.extent {
-            connection.execute(
-                "UPDATE gpkg_contents SET min_x = iif(?1, min(min_x, ?2), ?2), min_y = iif(?1, min(min_y, ?3), ?3),
+            connection
+                .prepare_cached(
+                    "UPDATE gpkg_contents SET min_x = iif(?1, min(min_x, ?2), ?2), min_y = iif(?1, min(min_y, ?3), ?3),
                  max_x = iif(?1, max(max_x, ?4), ?4), max_y = iif(?1, max(max_y, ?5), ?5) WHERE table_name = ?6",
-                (had_geometries, min_x, min_y, max_x, max_y, table),
-            )?;
+                )?
+                .execute((had_geometries, min_x, min_y, max_x, max_y, table))?;
         }
         // A dimension is forbidden (0), required (1) or optional (2). It becomes optional once a geometry disagrees.
-        connection.execute(
-            "UPDATE gpkg_geometry_columns SET z = iif(?1 & (2 >> z), 2, z), m = iif(?2 & (2 >> m), 2, m)
+        connection
+            .prepare_cached(
+                "UPDATE gpkg_geometry_columns SET z = iif(?1 & (2 >> z), 2, z), m = iif(?2 & (2 >> m), 2, m)
              WHERE table_name = ?3 COLLATE NOCASE",
-            (self.dimensions[0], self.dimensions[1], table),
-        )?;
+            )?
+            .execute((self.dimensions[0], self.dimensions[1], table))?;
         Ok(())
     }
 }
@@ -84,7 +86,7 @@ pub(super) fn shrink_extent(database: &Database, layer: &Layer) -> Result<(), Fa
 pub(super) fn add_to_count(connection: &Connection, table: &str, rows: i64) -> Result<(), Fault> {
     if catalog::has_table(connection, "gpkg_ogr_contents")? {
         let sql = "UPDATE gpkg_ogr_contents SET feature_count = feature_count + ? WHERE table_name = ? COLLATE NOCASE";
-        connection.execute(sql, (rows, table))?;
+        connection.prepare_cached(sql)?.execute((rows, table))?;
     }
     Ok(())
 }

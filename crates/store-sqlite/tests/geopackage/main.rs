@@ -3,6 +3,7 @@
 mod bad_paths;
 mod changes;
 mod index;
+mod kept_open;
 mod other_programs;
 mod pages;
 mod queries;
