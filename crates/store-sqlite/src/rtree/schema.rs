@@ -84,6 +84,10 @@ fn create_triggers(connection: &Connection, table: &str, key: &str, column: &str
 
 /// Defines the functions that the triggers call.
 pub(crate) fn define_functions(connection: &Connection) -> Result<(), Fault> {
+    // A connection that is kept has them already, and SQLite may refuse to replace them.
+    if connection.prepare_cached("SELECT ST_IsEmpty(NULL)").is_ok() {
+        return Ok(());
+    }
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_INNOCUOUS;
     connection.create_scalar_function("ST_IsEmpty", 1, flags, |call| with_bounds(call, |b| Some(b.is_none())))?;
     for (side, name) in ["ST_MinX", "ST_MaxX", "ST_MinY", "ST_MaxY"].into_iter().enumerate() {
