@@ -74,6 +74,11 @@ impl Format {
         FORMATS.iter().find(|format| format.extensions.iter().any(|own| extension.eq_ignore_ascii_case(own)))
     }
 
+    /// The usual extension. A variant such as `avro-native` has that of its main format.
+    pub fn extension(&self) -> &'static str {
+        self.extensions.first().copied().or_else(|| self.names[0].split('-').next()).unwrap_or_default()
+    }
+
     pub fn open(
         &self,
         mut out: Output,

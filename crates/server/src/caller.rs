@@ -25,6 +25,12 @@ pub struct Caller {
     pub authorisations: Authorisations,
 }
 
+impl Caller {
+    pub(crate) fn may_read(&self) -> bool {
+        self.scopes.contains(&Scope::Read)
+    }
+}
+
 /// Only hashes are kept, so no secret can be printed, and the time that a look-up takes gives none away.
 #[derive(Default)]
 pub(crate) struct Tokens(HashMap<blake3::Hash, Arc<Caller>>);

@@ -35,6 +35,11 @@ pub enum FlowError {
 }
 
 impl Flow {
+    /// Whether it writes to files, and leaves its store alone.
+    pub(crate) fn writes_files(&self) -> bool {
+        matches!(&self.source, Source::Folder(folder) if folder.output.is_some())
+    }
+
     /// The flow's converter, or else one that is inferred from the whole input. `store` is where the features go, unless
     /// they go to a file. It blocks.
     pub fn reader(

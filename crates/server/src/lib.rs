@@ -6,20 +6,28 @@
 //! `listen` accepts connections and hands requests to the `routes`. A handler learns who is asking from `caller`, and
 //! fails with an [`ApiError`]. A [`Flow`] says how the data of one source is converted and stored.
 //!
+//! `ogc` serves the stored features, and the `page` shows them. A `folder` is a source of files. Every source reports
+//! its loads to the `monitor`.
+//!
 //! The stores and the pipeline block, so handlers reach them only through [`Service::blocking`] or the writer cache.
 
 mod caller;
 mod config;
 mod error;
 mod flow;
+mod folder;
 mod listen;
+mod monitor;
+mod ogc;
+mod page;
 mod routes;
 mod server;
 mod service;
 
 pub use caller::{Caller, CanRead, CanWrite};
-pub use config::{Config, ConfigError, Limits, OpenStore, Options, Source, StoreSettings};
+pub use config::{Config, ConfigError, Limits, OpenStore, Options, Source, StoreSettings, Watch};
 pub use error::ApiError;
 pub use flow::{Flow, FlowError};
+pub use monitor::{Loaded, Monitor};
 pub use server::{ServeError, Server};
 pub use service::{NamedStore, Service};

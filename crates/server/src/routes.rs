@@ -2,20 +2,43 @@
 
 use std::sync::Arc;
 
-use axum::Router;
-use axum::http::{Method, StatusCode, Uri};
+use axum::http::{Method, StatusCode, Uri, header};
+use axum::response::IntoResponse;
+use axum::routing::get;
+use axum::{Json, Router, middleware};
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
+use utoipa::openapi::{Info, OpenApi};
 use utoipa_axum::router::OpenApiRouter;
 
-use crate::{ApiError, Service};
+use crate::{ApiError, Service, monitor, ogc, page};
 
 /// Each line is `.routes(utoipa_axum::routes!(module::handler))`, which also describes the handler in the API document.
 fn api() -> OpenApiRouter<Arc<Service>> {
-    OpenApiRouter::new()
+    OpenApiRouter::new().merge(ogc::routes()).merge(monitor::routes())
 }
 
 pub(crate) fn router(service: &Arc<Service>) -> Router {
-    let (router, _document) = api().split_for_parts();
-    router.fallback(no_route).method_not_allowed_fallback(wrong_method).with_state(Arc::clone(service))
+    const DOCUMENT_TYPE: [(header::HeaderName, &str); 1] = [(header::CONTENT_TYPE, ogc::OPENAPI)];
+    let (router, mut document) = api().split_for_parts();
+    describe_service(&mut document, service);
+    let document = Arc::new(document);
+    router
+        .route("/openapi.json", get(async move || (DOCUMENT_TYPE, Json(&*document)).into_response()))
+        .route("/assets/{name}", get(page::asset))
+        .fallback(no_route)
+        .method_not_allowed_fallback(wrong_method)
+        .layer(middleware::from_fn_with_state(Arc::clone(service), monitor::measure))
+        .with_state(Arc::clone(service))
+}
+
+fn describe_service(document: &mut OpenApi, service: &Service) {
+    const SCHEME: &str = "token";
+    document.info = Info::new("geoingest", env!("CARGO_PKG_VERSION"));
+    if !service.config.tokens.is_empty() {
+        let scheme = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+        document.components.get_or_insert_default().add_security_scheme(SCHEME, scheme);
+        document.security = Some(vec![SecurityRequirement::new(SCHEME, [""; 0])]);
+    }
 }
 
 async fn no_route(uri: Uri) -> ApiError {

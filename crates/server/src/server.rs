@@ -9,6 +9,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
+use crate::folder::Watcher;
 use crate::{Config, Service, Source, listen, routes};
 
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +26,7 @@ pub enum ServeError {
 pub struct Server {
     service: Arc<Service>,
     listener: TcpListener,
+    watchers: Vec<Watcher>,
     signals: [Signal; 2],
     runtime: Runtime,
 }
@@ -42,7 +44,8 @@ impl Server {
         let address = config.listen;
         let listener = listener(address).map_err(|cause| ServeError::Listen { address, cause })?;
         config.listen = listener.local_addr()?;
-        Ok(Self { service: Arc::new(Service::new(config)), listener, signals, runtime })
+        let watchers = Watcher::open_all(&config)?;
+        Ok(Self { service: Arc::new(Service::new(config)), listener, watchers, signals, runtime })
     }
 
     pub fn url(&self) -> String {
@@ -52,13 +55,17 @@ impl Server {
 
     /// Returns after SIGTERM or SIGINT, once all the work that was taken is stored and answered.
     pub fn run(self) -> Result<(), ServeError> {
-        let Self { service, listener, signals: [mut terminate, mut interrupt], runtime } = self;
+        let Self { service, listener, watchers, signals: [mut terminate, mut interrupt], runtime } = self;
         let mut next_signal = async || {
             tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
         };
         let outcome = runtime.block_on(async {
             service.tasks.spawn(listen::accept(listener, routes::router(&service), Arc::clone(&service)));
             Self::start_sources(&service);
+            for watcher in watchers {
+                service.start(move |service| watcher.run(service));
+            }
+            service.start(Service::keep_tidy);
             next_signal().await;
             tracing::info!("stopping");
             service.stopping.cancel();
@@ -76,7 +83,7 @@ impl Server {
     fn start_sources(service: &Arc<Service>) {
         for flow in &service.config.flows {
             match &flow.source {
-                Source::Http => {}
+                Source::Http | Source::Folder(_) => {}
             }
         }
     }

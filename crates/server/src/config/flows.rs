@@ -6,11 +6,12 @@ use std::sync::Arc;
 use geoingest_convert::{Catalog, Choice, Variables};
 use geoingest_hocon::{Member, Node};
 use geoingest_ingest::{Compatibility, WriteMode, WriteOptions};
-use geoingest_store::MergeOptions;
+use geoingest_store::{DataStore, MergeOptions};
 
 use super::section::{Section, hint, one_of, path, text};
-use super::{ConfigError, Source, placed};
+use super::{ConfigError, Source, Watch, placed, unplaced};
 use crate::flow::MODES;
+use crate::folder::Folder;
 use crate::{Flow, NamedStore};
 
 const KEYS: &[&str] = &[
@@ -77,7 +78,7 @@ fn flow(member: &Member, stores: &[NamedStore], definitions: &[PathBuf]) -> Resu
     }
     let type_name = converter.as_ref().map(|own| own.feature_type().name().to_owned()).or(type_name);
     let variable = |member: &Member| Ok((member.key.clone(), text(&member.node)?));
-    Ok(Flow {
+    let flow = Flow {
         name: member.key.clone(),
         source: section.optional("source", Source::read)?.unwrap_or(Source::Http),
         type_name: type_name.unwrap_or_else(|| member.key.clone()),
@@ -86,7 +87,38 @@ fn flow(member: &Member, stores: &[NamedStore], definitions: &[PathBuf]) -> Resu
         write,
         budget: section.optional("max-rejects", |node| node.text()?.parse().map_err(|why: &str| node.error(why)))?,
         variables: section.named("variables")?.map(variable).collect::<Result<Variables, ConfigError>>()?,
-    })
+    };
+    let of_store = ["store", "mode", "schema-compatibility"].into_iter().find_map(|key| section.node(key));
+    match of_store.filter(|_| flow.writes_files()) {
+        Some(node) => Err(node.error("this is for a store, and the flow writes files")),
+        None => Ok(flow),
+    }
+}
+
+/// The flow of `--watch`.
+pub(super) fn watching(
+    watch: &Watch,
+    store: &Arc<dyn DataStore>,
+    definitions: &[PathBuf],
+) -> Result<Arc<Flow>, ConfigError> {
+    let converter = watch.converter.as_deref().map(|converter| {
+        let (spec, feature_name) = (watch.spec.as_deref(), watch.type_name.as_deref());
+        let stored_type = &|name: &str| store.feature_type(name).ok()?;
+        Catalog::new(definitions)?.converter(&Choice { converter, spec, feature_name, stored_type }).map(Arc::new)
+    });
+    let converter = converter.transpose()?;
+    let type_name = converter.as_ref().map(|own| own.feature_type().name().to_owned()).or(watch.type_name.clone());
+    Ok(Arc::new(Flow {
+        name: "watch".into(),
+        source: Source::Folder(Folder::at(watch.folder.clone())),
+        type_name: type_name
+            .ok_or_else(|| unplaced("--watch needs --converter, or --feature-name to infer a type".into()))?,
+        converter,
+        store: Arc::clone(store),
+        write: WriteOptions { mode: Some(WriteMode::Append), ..WriteOptions::default() },
+        budget: None,
+        variables: Variables::new(),
+    }))
 }
 
 /// A file beside the configuration, or else whatever the command line would make of the text.

@@ -33,6 +33,15 @@ pub struct Options {
     pub store_is_chosen: bool,
     pub listen: Option<String>,
     pub definitions: Vec<PathBuf>,
+    pub watch: Option<Watch>,
+}
+
+/// A folder whose files are appended to the first store.
+pub struct Watch {
+    pub folder: PathBuf,
+    pub converter: Option<String>,
+    pub spec: Option<String>,
+    pub type_name: Option<String>,
 }
 
 pub struct Config {
@@ -84,11 +93,15 @@ impl Config {
             geoingest_convert::Catalog::new(&definitions).map_err(|error| placed(error, node))?;
         }
         definitions.extend_from_slice(&options.definitions);
+        let mut flows = flows::read(&root, &stores, &definitions)?;
+        if let Some(watch) = &options.watch {
+            flows.push(flows::watching(watch, &stores[0].store, &definitions)?);
+        }
         Ok(Self {
             listen,
             tls: root.optional("tls", security::tls)?,
             tokens,
-            flows: flows::read(&root, &stores, &definitions)?,
+            flows,
             stores,
             definitions,
             state_folder: root.optional("state-folder", path)?.unwrap_or_else(|| state_folder(first_path.as_deref())),

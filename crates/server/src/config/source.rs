@@ -6,16 +6,18 @@ use geoingest_hocon::Node;
 
 use super::ConfigError;
 use super::section::{Section, one_of};
+use crate::folder::Folder;
 
 pub enum Source {
     /// Requests to `/ingest/{type}` and `/flume/{type}`.
     Http,
+    Folder(Folder),
 }
 
 /// Reads the whole `source` object, its `type` too.
 type Read = fn(&Node) -> Result<Source, ConfigError>;
 
-const KINDS: &[(&str, Read)] = &[("http", http)];
+const KINDS: &[(&str, Read)] = &[("http", http), ("folder", Folder::read)];
 
 impl Source {
     pub(super) fn read(node: &Node) -> Result<Self, ConfigError> {
