@@ -8,6 +8,8 @@ use geoingest_convert::{
 use geoingest_core::AttributeType;
 use geoingest_ingest::Input;
 
+use crate::avro_options::AvroInput;
+
 #[derive(Args)]
 #[command(next_help_heading = "How the input is written")]
 pub struct Written {
@@ -44,6 +46,8 @@ pub struct Written {
     /// The zone of times that have no offset, such as Europe/Oslo [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     time_zone: Option<String>,
+    #[command(flatten)]
+    pub avro: AvroInput,
 }
 
 #[derive(Args)]
@@ -105,7 +109,7 @@ impl Written {
 }
 
 impl Meaning {
-    pub fn request(&self, written: &Written) -> Request {
+    pub fn request(&self, written: &Written) -> anyhow::Result<Request> {
         let meanings = Meanings {
             lon_column: self.lon_column.clone(),
             lat_column: self.lat_column.clone(),
@@ -117,13 +121,16 @@ impl Meaning {
             visibility_column: self.visibility_column.clone(),
             json_columns: self.json_columns.clone(),
         };
-        Request {
+        let (framing, avro_schema) = written.avro.settings()?;
+        Ok(Request {
             format: self.input_format.clone(),
             encoding: written.encoding,
             text: written.text_options(),
             meanings,
             needs_ids: false,
-        }
+            framing,
+            avro_schema,
+        })
     }
 }
 

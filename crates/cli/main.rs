@@ -3,6 +3,7 @@
 //! Data goes to standard output. Progress, warnings and the `summary` go to standard error.
 
 mod arguments;
+mod avro_options;
 mod column_options;
 mod commands;
 mod console;

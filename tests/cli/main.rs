@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod archives;
+mod avro_reading;
 mod bad_input;
 mod changing;
 mod changing_safely;
@@ -28,5 +29,7 @@ mod untidy_tables;
 mod values;
 mod xml;
 
+#[cfg(feature = "registry")]
+mod avro_registry;
 #[cfg(feature = "files")]
 mod file_store;

@@ -88,11 +88,13 @@ fn avro_comes_bare_or_as_messages_and_a_container_is_always_taken() {
         ran.exits(3).says("stdin:2: field \"name\": the text is not UTF-8");
         assert_eq!(ran.stdout.lines().skip(1).collect::<Vec<_>>(), ["1,a,0", "3,bc,0"]);
         sandbox.pipe(&format!("convert -C {converter}"), &bytes[..bytes.len() - 1]).exits(1).says("record 3");
-        // As in GeoMesa, a date is its count of days.
-        let ships = sandbox.features(&format!("convert -C {converter} ships.avro"));
-        assert_eq!(ships[0]["properties"], json!({"word": "Ås", "size": -1}));
     }
-    sandbox.pipe("convert -C conf/single.conf", b"\xc3\x01unknown!\x02a").exits(1).says("none of schema-files");
+    // As in GeoMesa, a date is its count of days. A container is read as the converter's schema, if that has one.
+    for (converter, size) in [("conf/single.conf", -1), ("conf/bare.conf", 0)] {
+        let ships = sandbox.features(&format!("convert -C {converter} ships.avro"));
+        assert_eq!(ships[0]["properties"], json!({"word": "Ås", "size": size}));
+    }
+    sandbox.pipe("convert -C conf/single.conf", b"\xc3\x01unknown!\x02a").exits(1).says("fingerprint 756e6b6e6f776e21");
     sandbox.write("none.conf", avro_converter("x = 1")).run("convert -C none.conf ships.avro").exits(1).says("one of");
 }
 

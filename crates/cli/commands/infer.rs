@@ -15,7 +15,7 @@ pub fn infer(arguments: &Infer) -> Result<Exit> {
     let mut inputs = inputs::gather(&arguments.inputs, &[])?;
     arguments.written.choose_layer(&mut inputs);
     let name = arguments.feature_name.clone().or_else(|| name_of_file(&inputs)).unwrap_or_else(|| "features".into());
-    let request = arguments.meaning.request(&arguments.written);
+    let request = arguments.meaning.request(&arguments.written)?;
     let Some(inferred) = inferred(&mut inputs, Some(&name), &request, None, arguments.threads.count())? else {
         bail!("GeoAvro carries its own type, and needs no converter: load it with replay")
     };

@@ -141,7 +141,7 @@ impl Converting {
         if let Some(converter) = &self.converter {
             return self.reader_with(converter, reading, destination);
         }
-        let mut request = self.meaning.request(&self.written);
+        let mut request = self.meaning.request(&self.written)?;
         request.needs_ids = destination.is_some_and(|(_, storing)| {
             matches!(storing.mode, Some(Mode::Modify | Mode::Patch)) && storing.key.is_none()
         });
@@ -156,6 +156,7 @@ impl Converting {
             decisions.iter().for_each(console::say);
             return Ok(Reader {
                 inferred_text: Some(text.into()),
+                options: ReadOptions { framing: request.framing, ..ReadOptions::default() },
                 ..Reader::new(Decoder::Converter(Arc::new(converter)))
             });
         }
@@ -191,7 +192,8 @@ impl Converting {
         let variables: Variables = self.variables.iter().cloned().collect();
         let is_set = |name: &str| reading.from_rejects || name == INPUT_FILE_PATH || variables.contains_key(name);
         converter.warnings(is_set).into_iter().for_each(console::warning);
-        let options = ReadOptions { encoding: self.written.encoding, ..ReadOptions::default() };
+        let (framing, _) = self.written.avro.settings()?;
+        let options = ReadOptions { encoding: self.written.encoding, framing, ..ReadOptions::default() };
         Ok(Reader { variables, options, ..Reader::new(Decoder::Converter(Arc::new(converter))) })
     }
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
-use geoingest_core::{Chunk, Chunks, FeatureType, ReadError, Record, Reject};
+use geoingest_core::{Chunk, Chunks, FeatureType, ReadError, Record, Reject, RowError};
 use geoingest_hocon::{Node, Origin};
 
 use crate::catalog::Named;
@@ -136,6 +136,13 @@ impl Converter {
         input.options.encoding = input.options.encoding.or(self.encoding);
         let chunk_of = self.chunk_maker(format, variables);
         Ok(Box::new(Arc::clone(format).cut(input)?.map(move |piece| piece.map(&chunk_of))))
+    }
+
+    /// Converts messages that each hold one record. Each comes with the number that a reject gives as its line.
+    pub fn read_messages(&self, messages: Vec<(u64, Vec<u8>)>, options: &ReadOptions, variables: Variables) -> Chunk {
+        let alone =
+            |(line, bytes)| Reject { line, error: RowError::new(""), record: Record::Binary(bytes), header: None };
+        self.read_again(messages.into_iter().map(alone).collect(), options, variables)
     }
 
     /// Converts records that were rejected before.

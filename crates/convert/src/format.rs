@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
+use geoingest_avro::Framing;
 use geoingest_core::ReadError;
 
 use crate::binary::{self, Binary};
@@ -23,6 +24,7 @@ pub(crate) const FORMATS: &[(&str, Kind)] = &[
     ("composite-json", Kind::Text(&composite::OF_JSON)),
     ("composite-xml", Kind::Text(&composite::OF_XML)),
     ("avro", Kind::Binary(&binary::avro::KIND)),
+    ("avro-schema-registry", Kind::Binary(&binary::avro::REGISTRY_KIND)),
     ("shp", Kind::Binary(&binary::shp::KIND)),
     ("geopackage", Kind::Binary(&binary::geopackage::KIND)),
     ("arrow", Kind::Binary(&binary::arrow::KIND)),
@@ -51,7 +53,7 @@ impl Format {
 }
 
 /// GeoMesa's other converter types.
-pub(crate) const UNSUPPORTED: &[&str] = &["avro-schema-registry", "jdbc", "osm-nodes", "osm-ways", "simple-feature"];
+pub(crate) const UNSUPPORTED: &[&str] = &["jdbc", "osm-nodes", "osm-ways", "simple-feature"];
 
 /// A converter type: its own keys, and how to build a converter of it.
 pub(crate) struct FormatKind<B = Build> {
@@ -161,6 +163,8 @@ pub struct ReadOptions {
     /// Hand records on as they arrive, without waiting for a full chunk.
     pub live: bool,
     pub chunk_bytes: usize,
+    /// How Avro records come, in place of what an `avro` converter says.
+    pub framing: Option<Framing>,
 }
 
 impl ReadOptions {
@@ -174,6 +178,6 @@ impl ReadOptions {
 
 impl Default for ReadOptions {
     fn default() -> Self {
-        Self { encoding: None, live: false, chunk_bytes: 512 << 10 }
+        Self { encoding: None, live: false, chunk_bytes: 512 << 10, framing: None }
     }
 }

@@ -1,11 +1,13 @@
-//! Compressing blocks. Deflate, the default, goes through libdeflate for speed, and the others through `apache-avro`.
+//! Compressing blocks. Deflate, the default, goes through libdeflate for speed, and most others through `apache-avro`.
 
 use apache_avro::error::Details;
 use apache_avro::{Bzip2Settings, ZstandardSettings};
 use geoingest_core::SinkError;
-use geoingest_core::limits::AVRO_BLOCK_BYTES;
+use geoingest_core::limits::{AVRO_BLOCK_BYTES, COMPRESSION_WINDOW_BYTES};
 use geoingest_core::text::quoted;
 use libdeflater::{CompressionLvl, Compressor, DecompressionError, Decompressor};
+use lzma_rust2::{XzOptions, XzReader, XzWriter};
+use std::io::{Read, Write};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Codec {
@@ -15,6 +17,7 @@ pub enum Codec {
     Bzip2,
     Snappy,
     Zstandard,
+    Xz,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -26,7 +29,7 @@ pub(crate) enum BlockError {
 }
 
 impl Codec {
-    const ALL: [Self; 5] = [Self::None, Self::Deflate, Self::Bzip2, Self::Snappy, Self::Zstandard];
+    const ALL: [Self; 6] = [Self::None, Self::Deflate, Self::Bzip2, Self::Snappy, Self::Zstandard, Self::Xz];
 
     /// The name that users know, and the name in a file's header.
     pub(super) fn names(self) -> [&'static str; 2] {
@@ -36,6 +39,7 @@ impl Codec {
             Self::Bzip2 => ["bzip2"; 2],
             Self::Snappy => ["snappy"; 2],
             Self::Zstandard => ["zstd", "zstandard"],
+            Self::Xz => ["xz"; 2],
         }
     }
 
@@ -53,14 +57,14 @@ impl Codec {
         match self {
             Self::None => Some(stored),
             Self::Deflate | Self::Snappy => Some(stored * 4),
-            Self::Bzip2 | Self::Zstandard => None,
+            Self::Bzip2 | Self::Zstandard | Self::Xz => None,
         }
     }
 
+    /// For the codecs that are left to it.
     fn in_library(self) -> apache_avro::Codec {
         match self {
-            Self::None => apache_avro::Codec::Null,
-            Self::Deflate => apache_avro::Codec::Deflate(apache_avro::DeflateSettings::default()),
+            Self::None | Self::Deflate | Self::Xz => apache_avro::Codec::Null,
             Self::Bzip2 => apache_avro::Codec::Bzip2(Bzip2Settings::default()),
             Self::Snappy => apache_avro::Codec::Snappy,
             Self::Zstandard => apache_avro::Codec::Zstandard(ZstandardSettings::default()),
@@ -83,6 +87,14 @@ impl Codec {
                 let length = compressor.deflate_compress(block, buffer)?;
                 Ok(&buffer[..length])
             }
+            Self::Xz => {
+                buffer.clear();
+                // A higher preset mostly adds a dictionary that is larger than a block.
+                let mut writer = XzWriter::new(&mut *buffer, XzOptions::with_preset(1))?;
+                writer.write_all(block)?;
+                writer.finish()?;
+                Ok(buffer)
+            }
             _ => {
                 block.clone_into(buffer);
                 self.in_library().compress(buffer)?;
@@ -95,6 +107,11 @@ impl Codec {
     pub(super) fn decompress(self, stored: &[u8], out: &mut Vec<u8>) -> Result<(), BlockError> {
         if self == Self::Deflate {
             return inflate(stored, out);
+        }
+        if self == Self::Xz {
+            let reader = XzReader::new_mem_limit(stored, true, (COMPRESSION_WINDOW_BYTES >> 10) + 1024);
+            let length = reader.take(AVRO_BLOCK_BYTES as u64 + 1).read_to_end(out).map_err(|_| BlockError::Damaged)?;
+            return if length > AVRO_BLOCK_BYTES { Err(BlockError::TooLarge) } else { Ok(()) };
         }
         // The first call sets the library's limit for the whole process.
         apache_avro::util::max_allocation_bytes(AVRO_BLOCK_BYTES);

@@ -2,11 +2,22 @@
 
 use bumpalo::collections::Vec as ArenaVec;
 use geoingest_core::text::describe;
-use geoingest_core::{RecordValue, RowError, Scratch, Value, ValueError, date, limits, parse_uuid};
+use geoingest_core::{
+    RecordValue, RowError, ScalarType, Scratch, Value, ValueError, coerce_scalar, date, limits, parse_uuid,
+};
 
-use super::schema::{Logical, Node, Schema};
+use super::node::{Logical, Node, Record};
+use super::resolve::{Adapter, Rearranged};
+use super::schema::Schema;
 use crate::binary::{Cursor, Damage};
 use crate::geoavro::{check_distinct_keys, text};
+
+/// Whether timestamps, decimals and the like are decoded, or left as the numbers and bytes that they are stored as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LogicalTypes {
+    Raw,
+    Decoded,
+}
 
 pub struct Datum<'a> {
     /// An error if it is well formed but holds something that is no value, such as text that is not UTF-8.
@@ -18,8 +29,13 @@ pub struct Datum<'a> {
 impl Schema {
     /// Reads the datum with which `bytes` start.
     #[inline]
-    pub fn read<'a>(&'a self, bytes: &'a [u8], scratch: &'a Scratch) -> Result<Datum<'a>, Damage> {
-        let mut reader = Reader { walk: Walk::new(self, bytes), scratch, misfit: None };
+    pub fn read<'a>(
+        &'a self,
+        bytes: &'a [u8],
+        logical_types: LogicalTypes,
+        scratch: &'a Scratch,
+    ) -> Result<Datum<'a>, Damage> {
+        let mut reader = Reader { walk: Walk::new(self, bytes), logical_types, scratch, misfit: None };
         let mut value = Value::Null;
         reader.read(self.root, &mut value, 0)?;
         Ok(Datum { length: reader.walk.length()?, value: reader.misfit.map_or(Ok(value), Err) })
@@ -28,7 +44,7 @@ impl Schema {
     /// How many bytes the datum takes with which `bytes` start.
     pub fn measure(&self, bytes: &[u8]) -> Result<usize, Damage> {
         let mut walk = Walk::new(self, bytes);
-        walk.skip(self.root, 0)?;
+        walk.skip(self.written, 0)?;
         walk.length()
     }
 }
@@ -76,18 +92,19 @@ impl<'a> Walk<'a> {
     fn skip(&mut self, node: usize, depth: usize) -> Result<(), Damage> {
         let nodes = self.nodes;
         match &nodes[node] {
-            Node::Null => Ok(()),
+            // Only what was written is skipped, and an adapter is no part of that.
+            Node::Null | Node::Adapter(_) => Ok(()),
             Node::Boolean => self.cursor.boolean().map(drop),
             Node::Int | Node::Long | Node::Enum(_) => self.cursor.long().map(drop),
             Node::Float => self.cursor.take(4).map(drop),
             Node::Double => self.cursor.take(8).map(drop),
             Node::Bytes | Node::String => self.cursor.bytes().map(drop),
-            Node::Fixed(size) => self.cursor.take(*size).map(drop),
+            Node::Fixed(size, _) => self.cursor.take(*size).map(drop),
             Node::Logical(_, stored) => self.skip(*stored, depth),
             Node::Union(branches) => self.choice(branches).and_then(|branch| self.skip(*branch, depth + 1)),
-            Node::Record { fields, .. } => {
-                self.admit(fields.len(), depth)?;
-                fields.iter().try_for_each(|(_, field)| self.skip(*field, depth + 1))
+            Node::Record(record) => {
+                self.admit(record.fields.len(), depth)?;
+                record.fields.iter().try_for_each(|field| self.skip(field.node, depth + 1))
             }
             collection @ (Node::Array(item) | Node::Map(item)) => {
                 let mut left = 0;
@@ -106,6 +123,7 @@ impl<'a> Walk<'a> {
 
 struct Reader<'a> {
     walk: Walk<'a>,
+    logical_types: LogicalTypes,
     scratch: &'a Scratch,
     /// The first value that did not fit. The reading goes on, so that the next record can be found.
     misfit: Option<RowError>,
@@ -130,14 +148,15 @@ impl<'a> Reader<'a> {
             Node::Float => *slot = Value::Float(f32::from_le_bytes(cursor.fixed()?)),
             Node::Double => *slot = Value::Double(f64::from_le_bytes(cursor.fixed()?)),
             Node::Bytes => *slot = Value::Bytes(cursor.bytes()?),
-            Node::Fixed(size) => *slot = Value::Bytes(cursor.take(*size)?),
+            Node::Fixed(size, _) => *slot = Value::Bytes(cursor.take(*size)?),
             Node::String => match text(cursor.bytes()?) {
                 Ok(text) => *slot = Value::String(text),
                 Err(misfit) => self.note(misfit),
             },
-            Node::Enum(symbols) => *slot = Value::String(self.walk.choice(symbols)?),
+            Node::Enum(own) => *slot = Value::String(self.walk.choice(&own.symbols)?),
             Node::Logical(logical, stored) => self.logical(*logical, *stored, slot)?,
-            Node::Record { name, fields } => *slot = self.record(name, fields, depth)?,
+            Node::Record(record) => *slot = self.record(record, depth)?,
+            Node::Adapter(adapter) => self.adapt(adapter, slot, depth)?,
             Node::Array(item) => *slot = self.array(*item, depth)?,
             Node::Map(value) => self.map(*value, slot, depth)?,
         }
@@ -149,18 +168,90 @@ impl<'a> Reader<'a> {
         self.misfit.get_or_insert(RowError::new(misfit));
     }
 
+    #[inline]
+    fn blame(&mut self, field: &str) {
+        if let Some(misfit) = &mut self.misfit {
+            misfit.field.get_or_insert_with(|| field.into());
+        }
+    }
+
+    #[inline]
+    fn members(&mut self, record: &'a Record, depth: usize) -> Result<&'a mut [(&'a str, Value<'a>)], Damage> {
+        self.walk.admit(record.fields.len(), depth)?;
+        Ok(self.scratch.arena.alloc_slice_fill_iter(record.fields.iter().map(|field| (&*field.name, Value::Null))))
+    }
+
     #[inline(never)]
-    fn record(&mut self, name: &'a str, fields: &'a [(String, usize)], depth: usize) -> Result<Value<'a>, Damage> {
-        self.walk.admit(fields.len(), depth)?;
-        let arena = &self.scratch.arena;
-        let members = arena.alloc_slice_fill_iter(fields.iter().map(|(name, _)| (name.as_str(), Value::Null)));
-        for ((name, slot), (_, node)) in members.iter_mut().zip(fields) {
-            self.read(*node, slot, depth + 1)?;
-            if let Some(misfit) = &mut self.misfit {
-                misfit.field.get_or_insert_with(|| (*name).into());
+    fn record(&mut self, record: &'a Record, depth: usize) -> Result<Value<'a>, Damage> {
+        let members = self.members(record, depth)?;
+        for ((name, slot), field) in members.iter_mut().zip(&record.fields) {
+            self.read(field.node, slot, depth + 1)?;
+            self.blame(name);
+        }
+        Ok(Value::Record(self.scratch.arena.alloc(RecordValue { name: &record.name.short, members })))
+    }
+
+    #[inline(never)]
+    fn rearranged(&mut self, plan: &'a Rearranged, depth: usize) -> Result<Value<'a>, Damage> {
+        let nodes = self.walk.nodes;
+        let Node::Record(record) = &nodes[plan.record] else { return Ok(Value::Null) };
+        let members = self.members(record, depth)?;
+        self.walk.admit(plan.steps.len().saturating_sub(members.len()), depth)?;
+        for (node, place) in &plan.steps {
+            if let Some((name, slot)) = place.map(|place| &mut members[place]) {
+                self.read(*node, slot, depth + 1)?;
+                self.blame(name);
+            } else {
+                self.walk.skip(*node, depth + 1)?;
             }
         }
-        Ok(Value::Record(arena.alloc(RecordValue { name, members })))
+        for (place, default) in &plan.defaults {
+            let walk = Walk { nodes, cursor: Cursor { rest: default }, available: default.len(), values: 0 };
+            let data = std::mem::replace(&mut self.walk, walk);
+            self.read_apart(record.fields[*place].node, &mut members[*place].1, depth + 1)?;
+            let values = std::mem::replace(&mut self.walk, data).values;
+            self.walk.admit(values, depth)?;
+            self.blame(members[*place].0);
+        }
+        Ok(Value::Record(self.scratch.arena.alloc(RecordValue { name: &record.name.short, members })))
+    }
+
+    /// For the rarer callers, which need no copy of [`Self::read`].
+    #[inline(never)]
+    fn read_apart(&mut self, node: usize, slot: &mut Value<'a>, depth: usize) -> Result<(), Damage> {
+        self.read(node, slot, depth)
+    }
+
+    #[inline(never)]
+    fn adapt(&mut self, adapter: &'a Adapter, slot: &mut Value<'a>, depth: usize) -> Result<(), Damage> {
+        match adapter {
+            Adapter::Record(plan) => *slot = self.rearranged(plan, depth)?,
+            Adapter::ToFloat(node) | Adapter::ToDouble(node) => {
+                self.read_apart(*node, slot, depth)?;
+                let kind = if matches!(adapter, Adapter::ToFloat(_)) { ScalarType::Float } else { ScalarType::Double };
+                match (*slot, coerce_scalar(*slot, kind, self.scratch)) {
+                    (Value::Float(number), _) => *slot = Value::Double(number.into()),
+                    (_, Ok(number)) => *slot = number,
+                    (_, Err(misfit)) => self.note(misfit),
+                }
+            }
+            Adapter::Symbols(symbols) => match self.walk.choice(symbols)? {
+                Ok(symbol) => *slot = Value::String(symbol),
+                Err(reason) => self.note(ValueError::new(reason)),
+            },
+            Adapter::OtherUnit(node) => {
+                self.read_apart(*node, slot, depth)?;
+                if self.logical_types == LogicalTypes::Raw {
+                    let advice = "set options.logical-types = true, or give the converter the writer's schema";
+                    self.note(ValueError::new(format_args!("it was written in another unit or scale: {advice}")));
+                }
+            }
+            Adapter::Misfit(node, reason) => {
+                self.walk.skip(*node, depth)?;
+                self.note(ValueError::new(reason));
+            }
+        }
+        Ok(())
     }
 
     #[inline(never)]
@@ -195,6 +286,9 @@ impl<'a> Reader<'a> {
     #[inline(never)]
     fn logical(&mut self, logical: Logical, stored: usize, slot: &mut Value<'a>) -> Result<(), Damage> {
         self.read(stored, slot, 0)?;
+        if self.logical_types == LogicalTypes::Raw {
+            return Ok(());
+        }
         let scratch = self.scratch;
         let decoded = match (logical, *slot) {
             (Logical::Date, Value::Integer(days)) => Some(Value::Date(i64::from(days) * date::MILLIS_PER_DAY)),

@@ -1,8 +1,18 @@
-//! Avro of any schema, read into values.
+//! Avro of any schema.
+//!
+//! `parse` turns a [`Schema`] into a table of `node`s, to which `resolve` adds those that read one schema's data as
+//! another's. `decode` walks the table to read values, and `outline` lists the columns.
 
 mod decode;
+mod from_json;
+mod node;
 mod outline;
+mod parse;
+mod properties;
+mod resolve;
 mod schema;
 
-pub use decode::Datum;
-pub use schema::{LogicalTypes, Schema};
+pub use decode::{Datum, LogicalTypes};
+pub(crate) use parse::{defined_name, full_name, json_of};
+pub use schema::Schema;
+pub(crate) use schema::hash_of;

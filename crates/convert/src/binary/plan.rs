@@ -1,7 +1,7 @@
 //! Making features of typed records.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 
 use geoingest_core::text::{describe, quoted};
 use geoingest_core::{
@@ -25,6 +25,15 @@ pub(crate) struct Binary {
     user_data: Option<usize>,
     /// The highest slot that is read, if `shp()` is used too.
     highest_slot_beside_names: Option<usize>,
+    /// The latest that was worked out. Most inputs have the columns of the one before, and some hold a single record.
+    layout: RwLock<Option<Arc<Layout>>>,
+}
+
+struct Layout {
+    /// A record's columns.
+    names: Vec<String>,
+    /// Where each wanted column is among those.
+    places: Vec<Option<usize>>,
 }
 
 /// A column that a field names.
@@ -71,6 +80,7 @@ impl Binary {
             plan,
             wanted,
             user_data,
+            layout: RwLock::default(),
         })
     }
 
@@ -90,35 +100,34 @@ impl Binary {
 
     fn chunk(self: Arc<Self>, task: Task, variables: Arc<Variables>) -> Chunk {
         Box::new(move || {
-            let rows = Rows::new(&self.feature_type, 0, &variables);
-            let mut sink = Features { format: &self, rows, places: Vec::new(), names: None };
+            let layout = self.layout.read().unwrap_or_else(PoisonError::into_inner).clone();
+            let mut sink = Features { format: &self, variables: &variables, rows: None, layout };
             let origins = task(&mut sink)?;
-            Ok(sink.rows.finish(origins))
+            Ok(sink.rows.unwrap_or_else(|| Rows::new(&self.feature_type, 0, &variables)).finish(origins))
         })
     }
 }
 
 struct Features<'f> {
     format: &'f Binary,
-    rows: Rows<'f>,
-    /// Where each wanted column is among a record's.
-    places: Vec<Option<usize>>,
-    /// The columns among which those were found.
-    names: Option<Vec<String>>,
+    variables: &'f Variables,
+    rows: Option<Rows<'f>>,
+    layout: Option<Arc<Layout>>,
 }
 
 impl Sink for Features<'_> {
     fn expect(&mut self, records: usize) {
-        self.rows = Rows::new(&self.format.feature_type, records, self.rows.variables);
+        self.rows = Some(Rows::new(&self.format.feature_type, records, self.variables));
     }
 
     fn take(&mut self, place: Place, entry: Result<Entry<'_>, RowError>, scratch: &Scratch) -> Result<(), ReadError> {
         if let Ok(entry) = &entry {
             self.find_columns(entry.columns)?;
         }
-        let outcome =
-            entry.and_then(|entry| feature(self.format, &self.places, entry, place.line, self.rows.variables, scratch));
-        self.rows.add(place, outcome, scratch);
+        let Self { format, variables, rows, layout } = self;
+        let places = layout.as_ref().map_or(&[][..], |layout| &layout.places);
+        let outcome = entry.and_then(|entry| feature(format, places, entry, place.line, variables, scratch));
+        rows.get_or_insert_with(|| Rows::new(&format.feature_type, 0, variables)).add(place, outcome, scratch);
         Ok(())
     }
 }
@@ -129,7 +138,7 @@ impl Features<'_> {
     fn find_columns(&mut self, columns: &[(&str, Value<'_>)]) -> Result<(), ReadError> {
         let wanted = &self.format.wanted;
         let names = || columns.iter().map(|(name, _)| *name);
-        if wanted.is_empty() || self.names.as_ref().is_some_and(|known| names().eq(known)) {
+        if wanted.is_empty() || self.layout.as_ref().is_some_and(|known| names().eq(&known.names)) {
             return Ok(());
         }
         let claimed: HashSet<_> = wanted.iter().flat_map(|wanted| &wanted.spellings).map(String::as_str).collect();
@@ -153,8 +162,9 @@ impl Features<'_> {
                 found => Ok(found.copied()),
             }
         };
-        self.places = wanted.iter().map(place_of).collect::<Result<_, _>>()?;
-        self.names = Some(names().map(Into::into).collect());
+        let places = wanted.iter().map(place_of).collect::<Result<_, _>>()?;
+        self.layout = Some(Arc::new(Layout { names: names().map(Into::into).collect(), places }));
+        self.format.layout.write().unwrap_or_else(PoisonError::into_inner).clone_from(&self.layout);
         Ok(())
     }
 }

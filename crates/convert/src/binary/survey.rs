@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use geoingest_core::outline::{Holds, Leaf, Outline, Part};
 use geoingest_core::text::java_text;
-use geoingest_core::{AttributeType, GeometryType, Place, ReadError, RowError, Scratch, Value};
+use geoingest_core::{AttributeType, GeometryType, Place, ReadError, RowError, ScalarType, Scratch, Value};
 
 use super::plan::member_at;
 use super::{Entry, Opened, Sink};
@@ -14,9 +14,7 @@ use crate::infer::{Column, Findings, Job, Judge, Request, Role, Source, Spelling
 /// Stands for `$0` in a leaf's path.
 pub(super) const FIRST_SLOT: &str = "\0";
 
-/// `keys` are the converter's own.
-pub(super) fn survey(mut description: String, mut keys: Vec<String>, opened: Opened, request: &Arc<Request>) -> Survey {
-    let Opened { outline, tasks } = opened;
+fn spelling(mut description: String, mut keys: Vec<String>, outline: &Outline) -> Spelling {
     if let Some(leaf) = outline.leaves.iter().find(|leaf| leaf.part == Part::UserData) {
         keys.push(format!("user-data-column = {}", quote(&leaf.path[0])));
     }
@@ -35,7 +33,33 @@ pub(super) fn survey(mut description: String, mut keys: Vec<String>, opened: Ope
         let optional = if *is_optional { ", optional = true" } else { "" };
         format!("column = {}{}{optional}", quote(path[0]), members.unwrap_or_default())
     });
-    let spelling = Spelling { description, keys, field };
+    Spelling { description, keys, field }
+}
+
+/// For records that are yet to come. Each fraction is taken to be one that could be a longitude or a latitude.
+pub(super) fn supposed(
+    description: String,
+    keys: Vec<String>,
+    outline: &Outline,
+    request: &Request,
+) -> (Spelling, Findings) {
+    use ScalarType::{Double, Float};
+    let (mut findings, judge) = (Findings { records: 1, ..declared(outline) }, Judge::new(request));
+    for leaf in &outline.leaves {
+        let column = column_of(&mut findings, leaf);
+        match leaf.holds {
+            Holds::Type(AttributeType::Scalar(Float | Double)) => column.value(Value::Double(0.5), &judge),
+            Holds::Type(_) => column.vouch_for(1),
+            Holds::Numerals | Holds::Anything => column.text("text", &judge),
+        }
+    }
+    (spelling(description, keys, outline), findings)
+}
+
+/// `keys` are the converter's own.
+pub(super) fn survey(description: String, keys: Vec<String>, opened: Opened, request: &Arc<Request>) -> Survey {
+    let Opened { outline, tasks } = opened;
+    let spelling = spelling(description, keys, &outline);
     if let Some(records) = outline.records.filter(|_| leaves_no_doubt(&outline) && request.to_string().is_empty()) {
         let mut findings = Findings { records, ..declared(&outline) };
         for leaf in &outline.leaves {

@@ -47,7 +47,7 @@ use crate::{Converter, Input, LoadError, ReadOptions, binary, delimited, json};
 
 /// Delimited text comes last, since nearly any text passes for it.
 const INPUT_FORMATS: &[&InputFormat] = &[
-    &binary::avro::INPUT_FORMAT,
+    &binary::avro::survey::INPUT_FORMAT,
     &binary::geopackage::INPUT_FORMAT,
     &binary::arrow::INPUT_FORMAT,
     &binary::parquet::INPUT_FORMAT,
@@ -184,7 +184,7 @@ impl Survey {
         // The stem has the extension in a name such as `a.jsonl.gz`.
         let candidates = [Some(name.as_ref()), Path::new(name).file_stem()];
         let by_extension = candidates.into_iter().find_map(|name| named(Path::new(name?).extension()?.to_str()?));
-        let format = (request.format.as_deref().and_then(named))
+        let format = (request.framing.as_ref().map(|_| "avro").or(request.format.as_deref()).and_then(named))
             .or(by_extension.filter(|format| recognises(format, true)))
             .or_else(|| INPUT_FORMATS.iter().find(|format| recognises(format, false)));
         let unknown = "its format is not known: name it with --input-format, or if it is text, give its --encoding";

@@ -1,8 +1,10 @@
 //! What the user says of inputs that come without a converter.
 
 use std::fmt;
+use std::sync::Arc;
 
 use encoding_rs::Encoding;
+use geoingest_avro::{Framing, Schema};
 use geoingest_core::AttributeType;
 
 use super::quote;
@@ -17,6 +19,10 @@ pub struct Request {
     pub meanings: Meanings,
     /// Whether features are to be found by their ids, so that a record with none must be rejected.
     pub needs_ids: bool,
+    /// Says that an input is Avro, and how its records come if it is no container.
+    pub framing: Option<Framing>,
+    /// What Avro records are read as.
+    pub avro_schema: Option<Arc<Schema>>,
 }
 
 /// How text is written. Each of these is also a key in a converter's `options`.
@@ -84,6 +90,7 @@ impl fmt::Display for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let meanings = &self.meanings;
         let types: Vec<_> = meanings.column_types.iter().map(|(name, kind)| format!("{name}={kind}")).collect();
+        let schema = self.avro_schema.as_ref().map(|schema| schema.text().to_string());
         let choices = [
             ("lon", meanings.lon_column.as_slice()),
             ("lat", meanings.lat_column.as_slice()),
@@ -95,6 +102,7 @@ impl fmt::Display for Request {
             ("visibility", meanings.visibility_column.as_slice()),
             ("json", &meanings.json_columns),
             ("text", &self.text.keys()),
+            ("avro", schema.as_slice()),
         ];
         let mut made = choices.iter().filter(|(_, values)| !values.is_empty());
         made.try_for_each(|(choice, values)| writeln!(f, "{choice}: {}", values.join(", ")))

@@ -1,6 +1,7 @@
 //! Converters, run on text that is cut into chunks of every size.
 #![cfg(test)]
 
+mod avro;
 mod caches;
 mod composite;
 mod delimited;
