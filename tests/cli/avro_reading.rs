@@ -94,7 +94,7 @@ fn older_messages_are_resolved_with_aliases_defaults_and_promotions() {
     assert_eq!(rows, expected);
 
     // A reject carries its schema, so it can be read where the folder is unknown.
-    let converter = r#"converter { type = avro, schema = embedded, fields = [{ name = colour, column = colour }] }"#;
+    let converter = "converter { type = avro, schema = embedded, fields = [{ name = colour, column = colour }] }";
     sandbox.write("c.conf", converter);
     assert_eq!(
         properties(&sandbox, "convert -C c.conf -s colour:String --from-rejects r.jsonl"),

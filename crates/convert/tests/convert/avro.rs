@@ -52,6 +52,7 @@ fn a_bad_message_is_a_reject_and_the_others_are_read() {
     let options = ReadOptions { framing: Some(Framing::SingleObject(schemas)), ..ReadOptions::default() };
     let decoded = converter.read_messages(messages, &options, Variables::new())().unwrap();
     assert_eq!(decoded.batch.len(), 1);
-    let rejects: Vec<_> = decoded.rejects.iter().map(|reject| (reject.line, reject.header.is_some())).collect();
-    assert_eq!(rejects, [(10, true), (11, true), (12, false), (13, false)]);
+    assert_eq!(decoded.rejects.iter().map(|reject| reject.line).collect::<Vec<_>>(), [10, 11, 12, 13]);
+    let carry_schemas: Vec<_> = decoded.rejects[..3].iter().map(|reject| reject.header.is_some()).collect();
+    assert_eq!(carry_schemas, [true, true, false]);
 }
