@@ -231,7 +231,14 @@ pub struct Layout {
 #[derive(Args)]
 pub struct StoreChoice {
     /// A GeoPackage file, or a folder ending in / for a file store
-    #[arg(short = 'c', long, alias = "catalog", env = "GEOINGEST_STORE", default_value = "geoingest.gpkg")]
+    #[arg(
+        short = 'c',
+        long,
+        alias = "catalog",
+        env = "GEOINGEST_STORE",
+        hide_env_values = true,
+        default_value = "geoingest.gpkg"
+    )]
     pub store: PathBuf,
 }
 

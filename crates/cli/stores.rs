@@ -14,6 +14,13 @@ impl StoreChoice {
     /// The store need not exist yet. `layout` applies to the types that a file store creates.
     pub fn open(&self, layout: &Layout) -> Result<Arc<dyn DataStore>> {
         let text = self.store.to_string_lossy();
+        if text.starts_with("postgresql://") || text.starts_with("postgres://") {
+            ensure!(
+                layout.partition_scheme.is_none() && layout.target_file_size.is_none(),
+                "a PostGIS store has no partitions or data files: those options are for a file store"
+            );
+            return open_postgis(&text);
+        }
         // The rest of a URL may hold a password, so only the scheme is shown.
         if let Some((scheme, _)) = text.split_once("://") {
             bail!("{scheme}:// stores are not supported: --store takes a GeoPackage file, or a folder ending in /");
@@ -49,6 +56,16 @@ fn open_folder(folder: &Path, layout: &Layout) -> Result<Arc<dyn DataStore>> {
 #[cfg(not(feature = "files"))]
 fn open_folder(_: &Path, _: &Layout) -> Result<Arc<dyn DataStore>> {
     bail!("this build has no file store: build with the feature \"files\"")
+}
+
+#[cfg(feature = "postgis")]
+fn open_postgis(url: &str) -> Result<Arc<dyn DataStore>> {
+    Ok(Arc::new(geoingest_store_postgis::PostGis::open(url)?))
+}
+
+#[cfg(not(feature = "postgis"))]
+fn open_postgis(_: &str) -> Result<Arc<dyn DataStore>> {
+    bail!("this build has no PostGIS store: build with the feature \"postgis\"")
 }
 
 impl TypeChoice {

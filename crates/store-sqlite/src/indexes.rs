@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use geoingest_core::{Attribute, AttributeType};
+use geoingest_store::wants_index;
 use rusqlite::Connection;
 
 use crate::fault::Fault;
@@ -29,11 +30,7 @@ pub(crate) fn ensure(connection: &Connection, table: &str, column: &str) -> Resu
 
 /// Called once rows have been added, since building an index is far faster than filling it.
 pub(crate) fn ensure_for_attributes(connection: &Connection, layer: &Layer) -> Result<(), Fault> {
-    // GeoMesa also takes the name of a kind of index.
-    let is_wanted = |Attribute { kind, options, .. }: &Attribute| {
-        let is_off = |index: &String| ["false", "none"].iter().any(|off| index.eq_ignore_ascii_case(off));
-        matches!(kind, AttributeType::Scalar(_)) && !options.get("index").is_none_or(is_off)
-    };
+    let is_wanted = |own: &Attribute| matches!(own.kind, AttributeType::Scalar(_)) && wants_index(own);
     let mut wanted = layer.feature_type.attributes().iter().zip(&layer.columns).filter(|(a, _)| is_wanted(a));
     wanted.try_for_each(|(_, column)| ensure(connection, &layer.table, &column.name))
 }

@@ -22,7 +22,7 @@ use std::sync::Arc;
 pub use compact::{CompactOptions, Compacted};
 pub use edit::{KeyValue, MergeOptions, Merged, Merger, RowKey, assign, matching};
 pub use error::StoreError;
-use geoingest_core::{FeatureBatch, FeatureSink, FeatureType, Refusal};
+use geoingest_core::{Attribute, FeatureBatch, FeatureSink, FeatureType, Refusal};
 pub use geoingest_filter::{Authorisations, Key, Outline, Summary};
 pub use query::{Narrowing, Plan, Query, QueryError};
 pub use receipt::Receipt;
@@ -132,6 +132,14 @@ pub trait FeatureWriter: FeatureSink + Send {
     /// a receipt with the same file name as one of these, or created or altered the type. So it does if both have
     /// changed features that they looked up, or rewritten the same files. Another's appends count as coming afterwards.
     fn commit(self: Box<Self>, receipts: &[Receipt]) -> Result<(), StoreError>;
+}
+
+/// Whether the attribute asks for an index. GeoMesa also takes the name of a kind of index.
+pub fn wants_index(attribute: &Attribute) -> bool {
+    attribute
+        .options
+        .get("index")
+        .is_some_and(|index| !["false", "none"].iter().any(|off| index.eq_ignore_ascii_case(off)))
 }
 
 /// Features that are still to be read.

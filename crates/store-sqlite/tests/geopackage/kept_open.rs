@@ -14,9 +14,9 @@ fn kept_open(folder: &std::path::Path) -> Box<dyn DataStore> {
     Box::new(store)
 }
 
-geoingest_store::store_suite!(kept_open, model: random_changes_agree_with_a_model);
-geoingest_store::store_suite!(kept_open, changes: concurrent_modifies_lose_no_update a_type_may_gain_its_first_geometry);
-geoingest_store::store_suite!(kept_open, transactions: a_dropped_writer_leaves_nothing concurrent_writers_lose_nothing);
+geoingest_store::store_suite!(kept_open, [] model: random_changes_agree_with_a_model);
+geoingest_store::store_suite!(kept_open, [] changes: concurrent_modifies_lose_no_update a_type_may_gain_its_first_geometry);
+geoingest_store::store_suite!(kept_open, [] transactions: a_dropped_writer_leaves_nothing concurrent_writers_lose_nothing);
 
 fn count(site: &Site) -> usize {
     features(&read(&site.store, "points")).len()

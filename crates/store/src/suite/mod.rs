@@ -22,11 +22,11 @@ use geoingest_core::{
 use crate::{DataStore, FeatureWriter, Query, Receipt};
 
 /// Makes one test of each routine. The argument is a `Fn(&Path) -> Box<dyn DataStore>` that opens the store in a
-/// folder, which is empty when the test starts.
+/// folder, which is empty when the test starts. An attribute for every test, such as `#[ignore]`, may follow it.
 #[macro_export]
 macro_rules! store_suite {
-    ($open:expr) => {
-        $crate::store_suite!($open, round_trips:
+    ($open:expr $(, #[$attribute:meta])?) => {
+        $crate::store_suite!($open, [$(#[$attribute])?] round_trips:
             every_type_keeps_awkward_values
             geometries_keep_their_dimensions_and_emptiness
             distant_dates_are_kept_or_refused
@@ -38,18 +38,18 @@ macro_rules! store_suite {
             large_features_come_in_small_parts
             random_batches_come_back
         );
-        $crate::store_suite!($open, queries:
+        $crate::store_suite!($open, [$(#[$attribute])?] queries:
             narrowing_never_changes_a_result
             a_query_filters_sorts_chooses_and_limits
         );
-        $crate::store_suite!($open, changes:
+        $crate::store_suite!($open, [$(#[$attribute])?] changes:
             concurrent_modifies_lose_no_update
             a_refused_record_leaves_the_one_before_it
             a_type_may_gain_its_first_geometry
             receipts_follow_a_renamed_type_and_go_with_a_removed_one
         );
-        $crate::store_suite!($open, model: random_changes_agree_with_a_model);
-        $crate::store_suite!($open, transactions:
+        $crate::store_suite!($open, [$(#[$attribute])?] model: random_changes_agree_with_a_model);
+        $crate::store_suite!($open, [$(#[$attribute])?] transactions:
             reading_a_missing_store_creates_nothing
             an_empty_commit_creates_the_type
             a_dropped_writer_leaves_nothing
@@ -64,12 +64,16 @@ macro_rules! store_suite {
             concurrent_loads_of_one_file_store_it_once
         );
     };
-    ($open:expr, $module:ident: $($routine:ident)*) => {$(
+    ($open:expr, $attributes:tt $module:ident: $($routine:ident)*) => {
+        $($crate::store_suite!($open, $attributes $module::$routine);)*
+    };
+    ($open:expr, [$(#[$attribute:meta])?] $module:ident::$routine:ident) => {
         #[test]
+        $(#[$attribute])?
         fn $routine() {
             $crate::suite::run($crate::suite::$module::$routine, &$open);
         }
-    )*};
+    };
 }
 
 type Open = dyn Fn(&Path) -> Box<dyn DataStore> + Sync;
