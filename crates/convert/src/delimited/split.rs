@@ -1,6 +1,6 @@
 //! Finding the cells of a record.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 
 use wide::u8x16;
 
@@ -77,7 +77,10 @@ impl<'a> Splitter<'a> {
         let mut at = start;
         let mut may_span_lines = false;
         loop {
-            at = self.simple_cells(at, &mut visit);
+            at = match self.simple_cells(at, &mut visit) {
+                ControlFlow::Continue(at) => at,
+                ControlFlow::Break(end) => return self.ending_at(end, may_span_lines, None),
+            };
             if self.dialect.trims {
                 at = self.after_blanks(at);
             }
@@ -98,9 +101,9 @@ impl<'a> Splitter<'a> {
         }
     }
 
-    /// Reads the cells that end in a delimiter and hold nothing special, which are nearly all. Returns where they stop.
+    /// Reads the cells that hold nothing special, which are nearly all. Returns where they stop, or the record does.
     #[inline]
-    fn simple_cells(&self, mut at: usize, visit: &mut impl FnMut(Cell)) -> usize {
+    fn simple_cells(&self, mut at: usize, visit: &mut impl FnMut(Cell)) -> ControlFlow<usize, usize> {
         loop {
             let (from, Marks { mut delimiters, others }) = (at, self.marks(at));
             delimiters &= others ^ others.wrapping_sub(1);
@@ -110,8 +113,13 @@ impl<'a> Splitter<'a> {
                 at = end + 1;
                 delimiters &= delimiters - 1;
             }
+            let stop = from + others.trailing_zeros() as usize;
+            if others != 0 && matches!(self.bytes.get(stop), Some(b'\n' | b'\r')) {
+                visit(Cell { span: self.trimmed(at..stop), quoted: false, escaped: false });
+                return ControlFlow::Break(stop);
+            }
             if others != 0 || at == from {
-                return at;
+                return ControlFlow::Continue(at);
             }
         }
     }

@@ -180,7 +180,8 @@ impl ColumnBuilder {
         }
     }
 
-    #[inline]
+    #[expect(clippy::inline_always, reason = "the call would cost as much as the work")]
+    #[inline(always)]
     pub(super) fn push(&mut self, value: &Value<'_>) {
         match (self, *value) {
             (Self::String(column), Value::String(text)) => column.append_value(text),

@@ -10,35 +10,28 @@ use super::cells::{Leaf, Visitor};
 /// Past these a dictionary falls out of the cache, and every reader of a page pays for all of it.
 const MAX_BYTES: usize = 1 << 20;
 const MAX_ENTRIES: usize = 1 << 16;
+/// Before each value of varying length, in the plain encoding.
+const COUNT_BYTES: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Dictionary {
     /// The values in the plain encoding, which is the dictionary page.
     pub plain: Vec<u8>,
     pub len: usize,
-    table: HashTable<Entry>,
+    /// Where each value starts and ends, if their lengths vary.
+    spans: Vec<[u32; 2]>,
+    /// It holds only indices, so that the tables of all columns stay in the processor's cache.
+    table: HashTable<u16>,
     state: RandomState,
 }
 
-#[derive(Clone, Copy)]
-struct Entry {
-    start: u32,
-    length: u16,
-    index: u16,
-}
-
-impl Entry {
-    #[inline]
-    fn value(self, plain: &[u8], length: usize) -> &[u8] {
-        &plain[self.start as usize..][..length]
-    }
-}
-
+#[expect(clippy::inline_always, reason = "so that the length of a number is a constant")]
 impl Dictionary {
     /// An empty one with room for as much as this one holds, since a column's row groups tend to be alike.
     pub fn successor(&self) -> Self {
         Self {
             plain: Vec::with_capacity(self.plain.len()),
+            spans: Vec::with_capacity(self.spans.len()),
             table: HashTable::with_capacity(self.len),
             ..Self::default()
         }
@@ -53,8 +46,26 @@ impl Dictionary {
         }
         self.plain.truncate(bytes);
         self.len = len;
-        self.table = HashTable::new();
+        (self.table, self.spans) = Default::default();
         None
+    }
+
+    /// Unless `COUNTED`, every value is as long as `like`.
+    #[inline(always)]
+    fn value<const COUNTED: bool>(&self, index: u16, like: &[u8]) -> &[u8] {
+        if COUNTED {
+            let [start, end] = self.spans[usize::from(index)];
+            &self.plain[start as usize..end as usize]
+        } else {
+            &self.plain[usize::from(index) * like.len()..][..like.len()]
+        }
+    }
+
+    #[inline(always)]
+    fn hash(&self, value: &[u8]) -> u64 {
+        let mut hasher = self.state.build_hasher();
+        hasher.write(value);
+        hasher.finish()
     }
 
     #[inline(never)]
@@ -62,22 +73,17 @@ impl Dictionary {
         if self.plain.len() + value.len() > MAX_BYTES || self.len == MAX_ENTRIES {
             return None;
         }
-        let (length, index) = (value.len().try_into().ok()?, self.len.try_into().ok()?);
+        let (start, index) = (self.plain.len() + COUNT_BYTES, self.len.try_into().ok()?);
         self.plain.visit::<COUNTED>(value);
-        let start = (self.plain.len() - value.len()).try_into().ok()?;
-        let rehash = |entry: &Entry| hash_of(&self.state, entry.value(&self.plain, entry.length.into()));
-        self.table.insert_unique(hash, Entry { start, length, index }, rehash);
+        if COUNTED {
+            self.spans.push([start.try_into().ok()?, self.plain.len().try_into().ok()?]);
+        }
+        let mut table = std::mem::take(&mut self.table);
+        table.insert_unique(hash, index, |&other| self.hash(self.value::<COUNTED>(other, value)));
+        self.table = table;
         self.len += 1;
         Some(index)
     }
-}
-
-#[expect(clippy::inline_always, reason = "so that the length of a number is a constant")]
-#[inline(always)]
-fn hash_of(state: &RandomState, value: &[u8]) -> u64 {
-    let mut hasher = state.build_hasher();
-    hasher.write(value);
-    hasher.finish()
 }
 
 struct Lookup<'a> {
@@ -89,18 +95,10 @@ impl Visitor for Lookup<'_> {
     #[expect(clippy::inline_always, reason = "so that the length of a number is a constant")]
     #[inline(always)]
     fn visit<const COUNTED: bool>(&mut self, value: &[u8]) -> bool {
-        let Dictionary { plain, table, state, .. } = &*self.dictionary;
-        let hash = hash_of(state, value);
-        let is_same = |entry: &Entry| {
-            (!COUNTED || usize::from(entry.length) == value.len()) && entry.value(plain, value.len()) == value
-        };
-        let index = match table.find(hash, is_same) {
-            Some(entry) => entry.index,
-            None => match self.dictionary.insert::<COUNTED>(value, hash) {
-                Some(index) => index,
-                None => return false,
-            },
-        };
+        let dictionary = &mut *self.dictionary;
+        let hash = dictionary.hash(value);
+        let found = dictionary.table.find(hash, |&index| dictionary.value::<COUNTED>(index, value) == value).copied();
+        let Some(index) = found.or_else(|| dictionary.insert::<COUNTED>(value, hash)) else { return false };
         self.indices.push(index);
         true
     }
