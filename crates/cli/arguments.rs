@@ -98,6 +98,12 @@ pub enum Command {
     /// Try one expression, and print its value and type
     #[command(after_help = "Example:\n  geoingest eval 'dateTime($1)' 2024-01-31T10:00:00Z")]
     Eval(Eval),
+    /// Print a script that makes a shell complete commands and options
+    #[command(after_help = "Example:\n  geoingest completions bash > /etc/bash_completion.d/geoingest")]
+    Completions(crate::commands::manual::Completions),
+    /// Write a man page for each command
+    #[command(after_help = "Example:\n  geoingest man-pages /usr/local/share/man/man1")]
+    ManPages(crate::commands::manual::ManPages),
 }
 
 #[derive(Args)]

@@ -55,6 +55,8 @@ fn main() -> ExitCode {
         Command::Serve(arguments) => commands::serve::serve(arguments),
         Command::Check(arguments) => commands::check::check(&arguments),
         Command::Eval(arguments) => commands::check::eval(&arguments),
+        Command::Completions(arguments) => commands::manual::completions(&arguments),
+        Command::ManPages(arguments) => commands::manual::man_pages(&arguments),
     };
     let exit = outcome.unwrap_or_else(|error| {
         if console::is_broken_pipe(&error) {

@@ -10,6 +10,7 @@ mod debugging;
 mod durability;
 mod fixtures;
 mod formats;
+mod help;
 mod inference;
 mod inputs;
 mod main_job;

@@ -7,6 +7,7 @@ pub mod features;
 pub mod infer;
 pub mod inspect;
 pub mod load;
+pub mod manual;
 pub mod query;
 pub mod schema;
 #[cfg(feature = "server")]
