@@ -223,3 +223,10 @@ impl Row<'_> {
         }
     }
 }
+
+/// As `str::from_utf8`, which is slow for the short ASCII that most cells hold.
+#[inline]
+pub(crate) fn utf8(bytes: &[u8]) -> Option<&str> {
+    // SAFETY: ASCII is UTF-8.
+    if bytes.is_ascii() { Some(unsafe { str::from_utf8_unchecked(bytes) }) } else { str::from_utf8(bytes).ok() }
+}

@@ -12,10 +12,13 @@ pub(super) struct Leaf<'a> {
     pub nulls: Option<&'a NullBuffer>,
 }
 
+/// In place of a width, for values that Parquet's plain encoding puts a length before.
+pub(super) const COUNTED: usize = 0;
+
 /// Takes each value that is not null. It is compiled once for each width, so numbers compare and copy as one word.
 pub(super) trait Visitor {
-    /// `COUNTED` says that Parquet's plain encoding puts a length before the bytes. Returns whether to go on.
-    fn visit<const COUNTED: bool>(&mut self, value: &[u8]) -> bool;
+    /// Returns whether to go on.
+    fn visit<const WIDTH: usize>(&mut self, value: &[u8]) -> bool;
 }
 
 impl Leaf<'_> {
@@ -36,8 +39,8 @@ impl Leaf<'_> {
     fn fixed<const WIDTH: usize>(&self, bytes: &[u8], visitor: &mut impl Visitor) -> bool {
         let values = bytes.as_chunks::<WIDTH>().0;
         match self.nulls {
-            None => values.iter().all(|value| visitor.visit::<false>(value)),
-            Some(nulls) => nulls.valid_indices().all(|row| visitor.visit::<false>(&values[row])),
+            None => values.iter().all(|value| visitor.visit::<WIDTH>(value)),
+            Some(nulls) => nulls.valid_indices().all(|row| visitor.visit::<WIDTH>(&values[row])),
         }
     }
 
@@ -46,8 +49,8 @@ impl Leaf<'_> {
     fn counted(&self, offsets: &[i32], bytes: &[u8], visitor: &mut impl Visitor) -> bool {
         let value = |span: &[i32]| &bytes[span[0] as usize..span[1] as usize];
         match self.nulls {
-            None => offsets.windows(2).all(|span| visitor.visit::<true>(value(span))),
-            Some(nulls) => nulls.valid_indices().all(|row| visitor.visit::<true>(value(&offsets[row..]))),
+            None => offsets.windows(2).all(|span| visitor.visit::<COUNTED>(value(span))),
+            Some(nulls) => nulls.valid_indices().all(|row| visitor.visit::<COUNTED>(value(&offsets[row..]))),
         }
     }
 }
@@ -56,8 +59,8 @@ impl Leaf<'_> {
 impl Visitor for Vec<u8> {
     #[inline]
     #[expect(clippy::cast_possible_truncation, reason = "Arrow's offsets are 32 bits too")]
-    fn visit<const COUNTED: bool>(&mut self, value: &[u8]) -> bool {
-        if COUNTED {
+    fn visit<const WIDTH: usize>(&mut self, value: &[u8]) -> bool {
+        if WIDTH == COUNTED {
             self.extend_from_slice(&(value.len() as u32).to_le_bytes());
         }
         self.extend_from_slice(value);

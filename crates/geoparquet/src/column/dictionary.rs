@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hasher};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::cells::{Leaf, Visitor};
+use super::cells::{COUNTED, Leaf, Visitor};
 
 /// Past these a dictionary falls out of the cache, and every reader of a page pays for all of it.
 const MAX_BYTES: usize = 1 << 20;
@@ -50,14 +50,13 @@ impl Dictionary {
         None
     }
 
-    /// Unless `COUNTED`, every value is as long as `like`.
     #[inline(always)]
-    fn value<const COUNTED: bool>(&self, index: u16, like: &[u8]) -> &[u8] {
-        if COUNTED {
+    fn value<const WIDTH: usize>(&self, index: u16) -> &[u8] {
+        if WIDTH == COUNTED {
             let [start, end] = self.spans[usize::from(index)];
             &self.plain[start as usize..end as usize]
         } else {
-            &self.plain[usize::from(index) * like.len()..][..like.len()]
+            &self.plain[usize::from(index) * WIDTH..][..WIDTH]
         }
     }
 
@@ -69,17 +68,17 @@ impl Dictionary {
     }
 
     #[inline(never)]
-    fn insert<const COUNTED: bool>(&mut self, value: &[u8], hash: u64) -> Option<u16> {
+    fn insert<const WIDTH: usize>(&mut self, value: &[u8], hash: u64) -> Option<u16> {
         if self.plain.len() + value.len() > MAX_BYTES || self.len == MAX_ENTRIES {
             return None;
         }
         let (start, index) = (self.plain.len() + COUNT_BYTES, self.len.try_into().ok()?);
-        self.plain.visit::<COUNTED>(value);
-        if COUNTED {
+        self.plain.visit::<WIDTH>(value);
+        if WIDTH == COUNTED {
             self.spans.push([start.try_into().ok()?, self.plain.len().try_into().ok()?]);
         }
         let mut table = std::mem::take(&mut self.table);
-        table.insert_unique(hash, index, |&other| self.hash(self.value::<COUNTED>(other, value)));
+        table.insert_unique(hash, index, |&other| self.hash(self.value::<WIDTH>(other)));
         self.table = table;
         self.len += 1;
         Some(index)
@@ -94,11 +93,11 @@ struct Lookup<'a> {
 impl Visitor for Lookup<'_> {
     #[expect(clippy::inline_always, reason = "so that the length of a number is a constant")]
     #[inline(always)]
-    fn visit<const COUNTED: bool>(&mut self, value: &[u8]) -> bool {
+    fn visit<const WIDTH: usize>(&mut self, value: &[u8]) -> bool {
         let dictionary = &mut *self.dictionary;
         let hash = dictionary.hash(value);
-        let found = dictionary.table.find(hash, |&index| dictionary.value::<COUNTED>(index, value) == value).copied();
-        let Some(index) = found.or_else(|| dictionary.insert::<COUNTED>(value, hash)) else { return false };
+        let found = dictionary.table.find(hash, |&index| dictionary.value::<WIDTH>(index) == value).copied();
+        let Some(index) = found.or_else(|| dictionary.insert::<WIDTH>(value, hash)) else { return false };
         self.indices.push(index);
         true
     }

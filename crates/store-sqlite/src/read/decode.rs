@@ -16,7 +16,7 @@ use super::tree::{Cursor, Records, Storage, Tree};
 use crate::fault::Fault;
 use crate::layer::{Extra, Layer};
 use crate::names::identifier;
-use crate::raw::Database;
+use crate::raw::{Database, utf8};
 
 const FETCH_BYTES: usize = 1 << 20;
 
@@ -169,11 +169,11 @@ impl Decoder {
                 (ValueRef::Integer(number), Scalar(ScalarType::Integer)) if let Ok(number) = number.try_into() => {
                     *value = Value::Integer(number);
                 }
-                (ValueRef::Text(text), Scalar(ScalarType::String)) if let Ok(text) = str::from_utf8(text) => {
+                (ValueRef::Text(text), Scalar(ScalarType::String)) if let Some(text) = utf8(text) => {
                     *value = Value::String(text);
                 }
                 (ValueRef::Text(text), Scalar(ScalarType::Date))
-                    if let Some(millis) = str::from_utf8(text).ok().and_then(|text| date::parse_iso(text, scratch)) =>
+                    if let Some(millis) = utf8(text).and_then(|text| date::parse_iso(text, scratch)) =>
                 {
                     *value = Value::Date(millis);
                 }
@@ -185,8 +185,11 @@ impl Decoder {
         }
         let mut extras = [None; Extra::ALL.len()];
         for ((extra, column), index) in self.layer.extras.iter().zip(self.kinds.len() + 1..) {
-            let text = cell(index)?.as_str_or_null();
-            extras[*extra as usize] = text.map_err(|_| unreadable(column, ValueError::new("it is not UTF-8 text")))?;
+            extras[*extra as usize] = match cell(index)? {
+                ValueRef::Null => None,
+                ValueRef::Text(text) if let Some(text) = utf8(text) => Some(text),
+                _ => return Err(unreadable(column, ValueError::new("it is not UTF-8 text"))),
+            };
         }
         let [id, label, user_data, exact_values] = extras;
         if let Some(object) = exact_values {

@@ -69,8 +69,14 @@ fn damaged() -> Fault {
 /// Takes SQLite's integer of one to nine bytes from the front.
 #[inline]
 fn varint(bytes: &mut &[u8]) -> Option<u64> {
-    let mut number = 0;
-    for _ in 0..8 {
+    let first = *bytes.split_off_first()?;
+    if first < 0x80 { Some(first.into()) } else { long_varint(first, bytes) }
+}
+
+#[inline]
+fn long_varint(first: u8, bytes: &mut &[u8]) -> Option<u64> {
+    let mut number = u64::from(first & 0x7f);
+    for _ in 1..8 {
         let byte = *bytes.split_off_first()?;
         number = number << 7 | u64::from(byte & 0x7f);
         if byte < 0x80 {
