@@ -141,7 +141,7 @@ pub struct Convert {
 
 #[derive(Args)]
 pub struct Infer {
-    /// Files, folders or patterns. With none, or with -, standard input is read
+    /// Files, folders, patterns or URLs. With none, or with -, standard input is read
     #[arg(value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// The name to give the feature type [default: the file's]
@@ -273,7 +273,7 @@ impl Threads {
 
 #[derive(Args)]
 pub struct Reading {
-    /// Files, folders or patterns such as 'feeds/*.csv'. With none, or with -, standard input is read
+    /// Files, folders or patterns such as 'feeds/*.csv', here or at s3://, or https:// addresses. With none, or with -, standard input is read
     #[arg(value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// The name to give the feature type
@@ -395,7 +395,7 @@ pub enum SchemaCompatibility {
 #[derive(Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Writing {
-    /// The file to write [default: standard output]
+    /// The file to write, which may be s3://bucket/key [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
     #[arg(short = 'F', long, alias = "format", value_name = "FORMAT", value_parser = format, help = format_help())]

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use geoingest_core::did_you_mean;
-use geoingest_ingest::{Input, shapefile_of};
+use geoingest_ingest::{Input, remote_inputs, scheme_of, shapefile_of};
 
 /// `own_files` are the run's store, output and rejects, which a folder or a pattern must not bring in.
 pub fn gather(paths: &[PathBuf], own_files: &[&Path]) -> Result<Vec<Input>> {
@@ -20,9 +20,13 @@ pub fn gather(paths: &[PathBuf], own_files: &[&Path]) -> Result<Vec<Input>> {
         ensure!(!is_unpiped, "there is no input: name a file or a folder, or pipe data in");
         return Ok(vec![standard_input()]);
     }
-    let own_files = own_files.iter().filter_map(|path| path.canonicalize().ok()).collect();
-    let mut gatherer = Gatherer { inputs: Vec::new(), own_files, folders: Vec::new() };
+    let real_files = own_files.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let mut gatherer = Gatherer { inputs: Vec::new(), own_files: real_files, folders: Vec::new() };
     for path in paths {
+        if scheme_of(path).is_some() {
+            gatherer.inputs.append(&mut remote_inputs(path, own_files)?);
+            continue;
+        }
         let before = gatherer.inputs.len();
         gatherer.add_named(path)?;
         ensure!(gatherer.inputs.len() > before, "there are no files to load in {}", path.display());
@@ -42,6 +46,10 @@ pub fn listed_in(lists: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let standard_input = [PathBuf::from("-")];
     let mut paths = Vec::new();
     for list in if lists.is_empty() { &standard_input } else { lists } {
+        ensure!(
+            scheme_of(list).is_none(),
+            "a list given with --src-list must be a local file, though it may name URLs"
+        );
         let text = if *list == standard_input[0] { io::read_to_string(io::stdin()) } else { fs::read_to_string(list) };
         let text = text.with_context(|| unreadable(list))?;
         let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);

@@ -115,3 +115,26 @@ fn a_geopackage_takes_no_partition_scheme() {
     sandbox.write("a.csv", rows(0..1));
     sandbox.run("put -C buoys.conf a.csv --partition-scheme daily").exits(1).says("end --store with /");
 }
+
+#[test]
+fn a_read_only_folder_gets_advice() {
+    use std::os::unix::fs::MetadataExt;
+    use std::os::unix::process::CommandExt;
+
+    let sandbox = Sandbox::new();
+    sandbox.copy("examples/weather.csv").run("put -C weather examples/weather.csv -c lake/").exits(0);
+    sandbox.shell("cp \"$(command -v geoingest)\" . && chmod -R a+rX . && chmod -R a-w lake").exits(0);
+    let run = |arguments: &str| -> crate::sandbox::Ran {
+        let mut command = std::process::Command::new(sandbox.path("geoingest"));
+        // Nothing is read-only for root.
+        if sandbox.path("lake").metadata().unwrap().uid() == 0 {
+            command.uid(65534);
+        }
+        command.args(arguments.split(' ')).current_dir(sandbox.path(".")).output().unwrap().into()
+    };
+    assert_eq!(run("stats-count -c lake/").exits(0).stdout.trim(), "10");
+    for arguments in ["put -C weather examples/weather.csv --force -c lake/", "compact -c lake/"] {
+        run(arguments).exits(1).says("lake/ is read-only for this user; change its owner or its permissions");
+    }
+    sandbox.shell("chmod -R u+w lake").exits(0);
+}

@@ -34,3 +34,5 @@ mod xml;
 mod avro_registry;
 #[cfg(feature = "files")]
 mod file_store;
+#[cfg(feature = "files")]
+mod web_inputs;

@@ -53,7 +53,8 @@ impl Sandbox {
     /// `arguments` are split as a shell would split them.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_geoingest"));
-        command.args(shlex::split(arguments).unwrap()).current_dir(self.0.path()).env_remove("GEOINGEST_STORE");
+        command.args(shlex::split(arguments).unwrap()).current_dir(self.0.path());
+        clear_settings(&mut command);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -62,7 +63,8 @@ impl Sandbox {
     pub fn shell(&self, script: &str) -> Ran {
         let folder = Path::new(env!("CARGO_BIN_EXE_geoingest")).parent().unwrap().display();
         let mut command = Command::new("bash");
-        command.args(["-c", script]).current_dir(self.0.path()).env_remove("GEOINGEST_STORE").stdin(Stdio::null());
+        command.args(["-c", script]).current_dir(self.0.path()).stdin(Stdio::null());
+        clear_settings(&mut command);
         command.env("PATH", format!("{folder}:{}", std::env::var("PATH").unwrap())).output().unwrap().into()
     }
 
@@ -96,6 +98,14 @@ impl Sandbox {
     /// How many features a store holds. One that does not exist holds none.
     pub fn count(&self, store: &str) -> usize {
         self.run(&format!("export -c {store} -F geojsonl")).stdout.lines().count()
+    }
+}
+
+/// No test may reach a store or an account of whoever runs it.
+fn clear_settings(command: &mut Command) {
+    command.env_remove("GEOINGEST_STORE");
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_")) {
+        command.env_remove(name);
     }
 }
 

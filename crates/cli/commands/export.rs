@@ -65,6 +65,9 @@ impl Writing {
 /// Whether a file, which need not exist yet, is one of these by whatever path. A device is nobody's own.
 pub fn is_among(path: &Path, others: &[&Path]) -> bool {
     let real = |path: &Path| {
+        if geoingest_ingest::scheme_of(path).is_some() {
+            return Some(path.to_owned());
+        }
         let absolute = std::path::absolute(path).ok()?;
         absolute.canonicalize().ok().or_else(|| Some(absolute.parent()?.canonicalize().ok()?.join(path.file_name()?)))
     };

@@ -201,6 +201,8 @@ impl Converting {
 impl Reading {
     fn gather(&self, destination: Option<&Path>) -> Result<Vec<Input>> {
         let side_files = [self.rejects.as_deref(), self.report.as_deref()].into_iter().flatten();
+        let are_local = side_files.clone().all(|path| geoingest_ingest::scheme_of(path).is_none());
+        ensure!(are_local, "--rejects and --report take a local file, not a URL");
         let paths = if self.src_list { &inputs::listed_in(&self.inputs)? } else { &self.inputs };
         let inputs = inputs::gather(paths, &side_files.clone().chain(destination).collect::<Vec<_>>())?;
         let mut in_use: Vec<_> = inputs.iter().filter_map(Input::path).chain(destination).collect();

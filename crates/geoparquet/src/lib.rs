@@ -15,6 +15,7 @@ mod layout;
 mod reader;
 mod rows;
 mod sink;
+mod source;
 mod table;
 
 pub use arrays::content_bytes;
@@ -24,6 +25,7 @@ pub use layout::{Flavor, Layout};
 pub use reader::{GeoParquetReader, Part};
 pub use rows::Rows;
 pub use sink::GeoParquetWriter;
+pub use source::Fetch;
 pub use table::{Batch, Table};
 
 #[derive(Debug, thiserror::Error)]

@@ -17,13 +17,14 @@ use parquet::file::metadata::{PageIndexPolicy, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 
 use crate::arrays::convert;
+use crate::source::{FarFile, Fetch, Source};
 use crate::{Flavor, GeoParquetError, Layout, Result, footer};
 
 /// The most rows in a part, for a file whose pages are larger or are not indexed.
 const PART_ROWS: usize = 1 << 16;
 
 pub struct GeoParquetReader {
-    file: SharedFile,
+    file: Source,
     metadata: ArrowReaderMetadata,
     layout: Arc<Layout>,
     /// The columns to decode, which are all but the boxes.
@@ -38,7 +39,15 @@ pub struct GeoParquetReader {
 impl GeoParquetReader {
     /// Columns match the layout by name. With no layout, it is the one that the footer describes.
     pub fn open(file: File, layout: Option<Arc<Layout>>) -> Result<Self> {
-        let file = SharedFile::new(file)?;
+        Self::from_source(Source::Near(SharedFile::new(file)?), layout)
+    }
+
+    /// Asks only for the footer, and for the columns and row groups that are read.
+    pub fn open_far(length: u64, fetch: Arc<Fetch>, layout: Arc<Layout>) -> Result<Self> {
+        Self::from_source(Source::Far(FarFile::open(length, fetch)?), Some(layout))
+    }
+
+    fn from_source(file: Source, layout: Option<Arc<Layout>>) -> Result<Self> {
         let options = ArrowReaderOptions::new()
             .with_skip_arrow_metadata(true)
             .with_offset_index_policy(PageIndexPolicy::Optional);
@@ -78,9 +87,10 @@ impl GeoParquetReader {
     pub fn parts(self) -> impl Iterator<Item = Part> + Send {
         let reader = Arc::new(self);
         reader.row_groups.clone().into_iter().flat_map(move |row_group| {
-            let reader = Arc::clone(&reader);
+            let (reader, fetched) = (Arc::clone(&reader), Arc::default());
             reader.pages(row_group).into_iter().flat_map(split).map(move |rows| Part {
                 reader: Arc::clone(&reader),
+                fetched: Arc::clone(&fetched),
                 row_group,
                 rows,
             })
@@ -106,6 +116,8 @@ fn split(page: Range<usize>) -> impl Iterator<Item = Range<usize>> {
 #[derive(Clone)]
 pub struct Part {
     reader: Arc<GeoParquetReader>,
+    /// A far file with this row group's columns at hand, which its parts share.
+    fetched: Arc<Mutex<Option<FarFile>>>,
     row_group: usize,
     rows: Range<usize>,
 }
@@ -115,9 +127,22 @@ impl Part {
         self.rows.len()
     }
 
+    fn source(&self) -> Result<Source> {
+        let GeoParquetReader { file, metadata, projection, .. } = &*self.reader;
+        let Source::Far(file) = file else { return Ok(file.clone()) };
+        let columns = metadata.metadata().row_group(self.row_group).columns().iter().enumerate();
+        let ranges = columns.filter(|(leaf, _)| projection.leaf_included(*leaf)).map(|(_, column)| {
+            let start = column.dictionary_page_offset().unwrap_or(column.data_page_offset()).unsigned_abs();
+            start..start.saturating_add(column.compressed_size().unsigned_abs())
+        });
+        let mut fetched = self.fetched.lock().unwrap_or_else(PoisonError::into_inner);
+        let file = fetched.take().map_or_else(|| file.holding(ranges), Ok)?;
+        Ok(Source::Far(fetched.insert(file).clone()))
+    }
+
     pub fn read(self) -> Result<FeatureBatch> {
-        let GeoParquetReader { file, metadata, layout, projection, attributes, .. } = &*self.reader;
-        let mut batches = ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), metadata.clone())
+        let GeoParquetReader { metadata, layout, projection, attributes, .. } = &*self.reader;
+        let mut batches = ParquetRecordBatchReaderBuilder::new_with_metadata(self.source()?, metadata.clone())
             .with_projection(projection.clone())
             .with_row_groups(vec![self.row_group])
             .with_offset(self.rows.start)

@@ -8,11 +8,14 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
 
+use geoingest_store::sync_folder;
 use tempfile::{TempDir, TempPath};
 
-use crate::IngestError;
+use crate::remote::{Destination, scheme_of};
+use crate::{IngestError, Output};
 
 /// A private folder beside the output, in which its files are written under their final names. Dropped, it is removed.
+/// That of a URL is among the temporary files.
 pub(crate) struct Draft {
     folder: TempDir,
     /// Those that [`Self::create`] made. A format may have put others beside them.
@@ -24,7 +27,8 @@ impl Draft {
     pub fn beside(path: &Path) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         builder.prefix(".geoingest-").suffix(".tmp").permissions(Permissions::from_mode(0o700));
-        let folder = builder.tempdir_in(folder_of(path)).map_err(|cause| cause.kind())?;
+        let parent = if scheme_of(path).is_some() { &std::env::temp_dir() } else { folder_of(path) };
+        let folder = builder.tempdir_in(parent).map_err(|cause| cause.kind())?;
         Ok(Self { folder, main_files: Vec::new(), syncer: None })
     }
 
@@ -57,6 +61,19 @@ impl Draft {
         self.files()?.iter().map(|path| Ok(fs::metadata(path)?.len())).sum()
     }
 
+    /// Those that a format put beside the main files. The writers must have been dropped.
+    fn side_files(&mut self) -> io::Result<Vec<PathBuf>> {
+        self.wait_for_sync()?;
+        let (mut side_files, main_files) = (self.files()?, HashSet::<_>::from_iter(&self.main_files));
+        side_files.retain(|file| !main_files.contains(file));
+        Ok(side_files)
+    }
+
+    pub fn upload(mut self, destination: &Destination, output: &Output) -> Result<(), IngestError> {
+        let side_files = self.side_files().map_err(IngestError::writing(self.folder.path()))?;
+        destination.publish(&side_files, &self.main_files, output)
+    }
+
     /// Moves the files to the folder of `output`. Their writers must have been dropped.
     ///
     /// Side files go first, so a main file is never there without them. Beside a main file that is replaced, those with
@@ -64,9 +81,7 @@ impl Draft {
     pub fn publish(mut self, output: &Path, overwrite: bool, outdated: &[&str]) -> Result<(), IngestError> {
         let failed = IngestError::writing(output);
         let target_of = |file: &Path| output.with_file_name(file.file_name().unwrap_or_default());
-        self.wait_for_sync().map_err(&failed)?;
-        let (mut side_files, main_files) = (self.files().map_err(&failed)?, HashSet::<_>::from_iter(&self.main_files));
-        side_files.retain(|file| !main_files.contains(file));
+        let side_files = self.side_files().map_err(&failed)?;
         let files = side_files.iter().chain(&self.main_files);
         for file in files.clone() {
             File::open(file).and_then(|file| file.sync_all()).map_err(&failed)?;
@@ -104,7 +119,7 @@ fn folder_of(path: &Path) -> &Path {
 
 /// Makes a new name durable.
 pub(crate) fn sync_folder_of(path: &Path) -> io::Result<()> {
-    File::open(folder_of(path))?.sync_all()
+    sync_folder(folder_of(path))
 }
 
 /// A file that another thread syncs while it grows, so that little is left for the last sync to wait for.

@@ -4,11 +4,13 @@ use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use geoingest_convert::SHAPEFILE_MAGIC;
+pub(crate) use geoingest_store::lock;
 
+use crate::remote::Download;
 use crate::unpack::{SHAPEFILE_PARTS, side_file};
 use crate::{IngestError, Observer};
 
@@ -27,6 +29,8 @@ enum Source {
         path: PathBuf,
         length: u64,
     },
+    #[cfg_attr(not(feature = "remote"), expect(dead_code, reason = "only that feature makes one"))]
+    Download(Box<Download>),
     Stream(Mutex<Option<Bytes>>),
     /// A stream that was copied to a temporary file.
     Spooled(File),
@@ -49,6 +53,11 @@ impl Input {
             _ => absolute,
         };
         Ok(Self { name, layer: None, source: Source::File { path, length: metadata.len() } })
+    }
+
+    #[cfg(feature = "remote")]
+    pub(crate) fn download(download: Download) -> Self {
+        Self { name: download.url.display().to_string(), layer: None, source: Source::Download(Box::new(download)) }
     }
 
     pub fn stream(name: String, bytes: Bytes) -> Self {
@@ -83,11 +92,21 @@ impl Input {
         if let Source::Refused(reason) = &self.source { Some(reason) } else { None }
     }
 
-    /// A file's absolute path.
+    /// A file's absolute path, or its URL.
     pub fn path(&self) -> Option<&Path> {
         match &self.source {
             Source::File { path, .. } => Some(path),
+            Source::Download(download) => Some(&download.url),
             _ => None,
+        }
+    }
+
+    /// Where a file can be opened.
+    pub(crate) fn local_path(&self) -> io::Result<Option<PathBuf>> {
+        if let Source::Download(download) = &self.source {
+            download.file().map(Some)
+        } else {
+            Ok(self.path().map(Into::into))
         }
     }
 
@@ -95,6 +114,7 @@ impl Input {
     pub fn length(&self) -> Option<u64> {
         match &self.source {
             Source::File { length, .. } => Some(*length),
+            Source::Download(download) => Some(download.length),
             _ => None,
         }
     }
@@ -103,6 +123,10 @@ impl Input {
         let (bytes, file): (Bytes, _) = match &self.source {
             Source::File { path, .. } => {
                 let file = HashedFile::open(path)?;
+                (Box::new(file.clone()), Some(file))
+            }
+            Source::Download(download) => {
+                let file = HashedFile::open(&download.file()?)?;
                 (Box::new(file.clone()), Some(file))
             }
             Source::Refused(reason) => return Err(io::Error::other(reason.clone())),
@@ -118,11 +142,6 @@ impl Input {
         };
         Ok((Box::new(Observed { bytes, observer: Arc::clone(observer) }), file))
     }
-}
-
-/// For data that is whole between any two statements, so that another thread's panic cannot have spoilt it.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Opening a named pipe waits for its writer, who may first be waiting for us to read another.

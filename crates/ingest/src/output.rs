@@ -10,11 +10,12 @@ use geoingest_formats::{FileWriter, Format, Options, Remarks, split_gzip_suffix}
 
 use crate::IngestError;
 use crate::draft::Draft;
+use crate::remote::{Destination, scheme_of};
 use crate::series::Series;
 
 #[derive(Clone)]
 pub struct Output {
-    /// `None` is standard output.
+    /// It may be an `s3://` URL. `None` is standard output.
     pub path: Option<PathBuf>,
     pub overwrite: bool,
     pub format: &'static Format,
@@ -62,6 +63,7 @@ pub(crate) enum Place {
     /// A device or a pipe, which cannot be renamed into place.
     Device(PathBuf),
     Folder(Draft, PathBuf),
+    Bucket(Draft, PathBuf, Destination),
 }
 
 impl Place {
@@ -73,6 +75,10 @@ impl Place {
                 Err("--chunk-size makes several files: name them with --output".into())
             }
             None => Ok(Self::StandardOutput),
+            Some((path, first)) if scheme_of(&path).is_some() => {
+                let destination = Destination::open(&first, output.overwrite)?;
+                Ok(Self::Bucket(Draft::beside(&path)?, path, destination))
+            }
             Some((path, _)) if is_device => Ok(Self::Device(path)),
             Some((_, first)) if first.exists() && !output.overwrite => Err(IngestError::OutputExists(first).into()),
             Some((path, _)) => {
@@ -88,18 +94,28 @@ impl Place {
         match self {
             Self::StandardOutput => Ok(geoingest_formats::Output::stream(io::stdout())),
             Self::Device(path) => File::create(path).map(geoingest_formats::Output::stream),
-            Self::Folder(draft, path) => draft.create(&chunk.map_or(path.clone(), |number| numbered(path, number))),
+            Self::Folder(draft, path) | Self::Bucket(draft, path, _) => {
+                draft.create(&chunk.map_or(path.clone(), |number| numbered(path, number)))
+            }
         }
     }
 
     pub fn draft(&self) -> Option<&Draft> {
-        if let Self::Folder(draft, _) = self { Some(draft) } else { None }
+        if let Self::Folder(draft, _) | Self::Bucket(draft, ..) = self { Some(draft) } else { None }
+    }
+
+    /// Whether a file of this name is known to be there.
+    pub fn has(&self, path: &Path) -> bool {
+        if let Self::Bucket(.., destination) = self { destination.has(path).unwrap_or(false) } else { path.exists() }
     }
 
     /// Every writer must have been finished.
     pub fn publish(self, output: &Output) -> Result<(), IngestError> {
-        let Self::Folder(draft, path) = self else { return Ok(()) };
-        draft.publish(&path, output.overwrite, output.format.outdates)
+        match self {
+            Self::StandardOutput | Self::Device(_) => Ok(()),
+            Self::Folder(draft, path) => draft.publish(&path, output.overwrite, output.format.outdates),
+            Self::Bucket(draft, _, destination) => draft.upload(&destination, output),
+        }
     }
 }
 

@@ -21,7 +21,7 @@ pub(crate) struct Claim {
 }
 
 impl Claim {
-    /// A stream has no claim.
+    /// A stream has no claim. A download must have been opened.
     pub fn of(input: &Input, job: &Job) -> Option<Self> {
         let path = input.path()?;
         let converter = job.reader.converter();
@@ -38,7 +38,7 @@ impl Claim {
             converter_hash: converter.map(|converter| converter.fingerprint().into()),
             ..Receipt::default()
         };
-        Some(Self { receipt, path: path.into(), digest: None })
+        Some(Self { receipt, path: input.local_path().ok()??, digest: None })
     }
 
     pub fn file_name(&self) -> &str {

@@ -173,7 +173,7 @@ impl FileWriter for Series {
         if let Some(path) = encoder.output.path.as_deref().filter(|_| chunk_size.is_some()) {
             let [first, last, next] = [0, self.files - 1, self.files].map(|number| numbered(path, number));
             options.remarks.add(&format!("The chunks are {} to {}", first.display(), last.display()));
-            if next.exists() {
+            if self.place.has(&next) {
                 options.remarks.add(&format!("{} and any later chunks are left from an earlier run", next.display()));
             }
         }

@@ -8,23 +8,24 @@ use rayon::prelude::*;
 
 use crate::encoder::Encoder;
 use crate::fault::{Fault, Result};
-use crate::folder::StoreFolder;
 use crate::log::{Change, LiveFile, Table, Version};
+use crate::medium::Medium;
 use crate::output::Output;
 use crate::regroup::Regrouper;
 use crate::scheme::Scheme;
 use crate::staging::{StagedFile, Staging, publish};
 use crate::{scan, sweep};
 
-const SORTED_SUFFIX: &str = ".sorted.parquet";
+pub(crate) const SORTED_SUFFIX: &str = ".sorted.parquet";
 
 pub(crate) fn compact(
-    store: &Arc<StoreFolder>,
+    store: &Arc<Medium>,
     table: &Table,
     base: &Version,
     options: &CompactOptions,
 ) -> Result<Compacted> {
     base.check_writable()?;
+    store.check_writable(table.site())?;
     let changed =
         |version: &Version| version.definition.changed(options.partition_scheme.as_deref(), options.target_file_size);
     let definition = changed(base)?;
@@ -50,10 +51,10 @@ pub(crate) fn compact(
         files_after += staged.len();
         let _committing = store.lock_for_commit()?;
         let Some(before) = table.latest()? else { return Err(Fault::Overtaken) };
-        let added = publish(staged, table.folder(), SORTED_SUFFIX)?;
+        let added = publish(staged, table.site(), SORTED_SUFFIX)?;
         table.commit(layout, Some(before), &added, |latest| {
             let is_same = |latest: &&Version| {
-                latest.table_id() == base.table_id() && latest.layout.feature_type() == layout.feature_type()
+                latest.identity() == base.identity() && latest.layout.feature_type() == layout.feature_type()
             };
             let latest = latest.filter(is_same).ok_or(Fault::Overtaken)?;
             let definition = Some(changed(latest)?).filter(|definition| *definition != latest.definition);

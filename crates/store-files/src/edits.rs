@@ -17,6 +17,7 @@ use rayon::prelude::*;
 use crate::fault::{Result, fail};
 use crate::log::{LiveFile, Version};
 use crate::scan::{self, FilePart, PARTS_AT_ONCE};
+use crate::site::Site;
 use crate::staging::StagedFile;
 
 /// A row's key is its file's place, and then its place in that file.
@@ -95,8 +96,12 @@ impl Edits {
         Ok(Self { sources: sources.collect(), ..Self::default() })
     }
 
-    pub fn add_scratch(&mut self, files: Vec<StagedFile>) {
-        let files = files.into_iter().map(|file| LiveFile { path: String::new(), location: file.path, size: 0 });
+    pub fn add_scratch(&mut self, files: &[StagedFile]) {
+        let files = files.iter().map(|StagedFile { path, .. }| {
+            let site = Arc::new(Site::Disk(path.parent().unwrap_or(path).into()));
+            let key = path.file_name().unwrap_or_default().to_string_lossy().into();
+            LiveFile { path: String::new(), site, key, size: 0 }
+        });
         self.sources.extend(files.map(|file| Source { file, is_scratch: true, deleted: Vec::new() }));
     }
 

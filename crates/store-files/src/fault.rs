@@ -3,7 +3,9 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use geoingest_remote::{is_outage, s3_fault_in};
 use geoingest_store::StoreError;
+use rustix::io::Errno;
 
 pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
 
@@ -27,9 +29,16 @@ impl Fault {
             Self::ForeignTable(folder) => {
                 format!("{} is a Delta table that geoingest did not make; use another type name", folder.display())
             }
-            Self::Unconfirmed(reason) => format!("the commit could not be confirmed: {reason}"),
-            Self::Failed(reason) => reason,
+            Self::Unconfirmed(reason) => format!(
+                "the commit could not be confirmed, so it may or may not have been made: {}. Loading a file again is \
+                 safe, since its receipt is part of the commit",
+                s3_fault_in(&reason).unwrap_or(&reason)
+            ),
+            Self::Failed(reason) => s3_fault_in(&reason).unwrap_or(&reason).into(),
         };
+        if is_outage(&reason) || reason.contains(&Errno::NOSPC.to_string()) {
+            return StoreError::Unavailable { store, reason };
+        }
         StoreError::Failed { store, reason }
     }
 }

@@ -1,13 +1,18 @@
 //! The store's folder and the names in it.
 
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 use std::fs::{self, DirEntry, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use geoingest_store::sync_folder;
+use rustix::fs::{Access, access};
+use rustix::io::Errno;
+
 use crate::fault::{At, Result, fail};
 
 pub(crate) const LOG_FOLDER: &str = "_delta_log";
+pub(crate) const ONE_TABLE: &str = "this folder is one Delta table; the store is the folder that holds it";
 
 pub(crate) struct StoreFolder {
     location: String,
@@ -23,7 +28,7 @@ impl StoreFolder {
             return fail("this is a file, and the file store needs a folder");
         }
         if path.join(LOG_FOLDER).exists() {
-            return fail("this folder is one Delta table; the store is the folder that holds it");
+            return fail(ONE_TABLE);
         }
         let missing = path.ancestors().take_while(|folder| !folder.exists()).count();
         let folder = Self { location: given.display().to_string(), path, missing };
@@ -33,7 +38,7 @@ impl StoreFolder {
         if let Some(entry) = visible_entries(&folder.path)?.into_iter().find(|entry| !is_empty_folder(entry))
             && folder.table_names()?.is_empty()
         {
-            return fail(holds_something_else("the folder", &entry, "use a new or empty folder"));
+            return fail(holds_something_else("the folder", entry.file_name().display(), "use a new or empty folder"));
         }
         Ok(folder)
     }
@@ -55,7 +60,7 @@ impl StoreFolder {
     /// Makes the folders of a new table, durably.
     pub fn make_table(&self, table: &Path) -> Result<()> {
         in_folder(&table.join(LOG_FOLDER), || Ok(()))?;
-        table.ancestors().take(2 + self.missing.max(1)).try_for_each(sync_folder)
+        table.ancestors().take(2 + self.missing.max(1)).try_for_each(|folder| sync_folder(folder).at(folder))
     }
 
     /// While this is held, no table's folder is renamed or removed. A store with no folder yet has no tables.
@@ -84,15 +89,28 @@ impl StoreFolder {
 /// Refuses to put a new table among files that are not its own.
 pub(crate) fn check_vacant(table: &Path) -> Result<()> {
     match visible_entries(table)?.first() {
-        Some(entry) if !table.join(LOG_FOLDER).is_dir() => {
-            fail(holds_something_else(&table.display().to_string(), entry, "use another type name"))
-        }
+        Some(entry) if !table.join(LOG_FOLDER).is_dir() => fail(holds_something_else(
+            &table.display().to_string(),
+            entry.file_name().display(),
+            "use another type name",
+        )),
         _ => Ok(()),
     }
 }
 
-fn holds_something_else(folder: &str, entry: &DirEntry, advice: &str) -> String {
-    format!("{folder} holds something else, such as \"{}\"; {advice}", entry.file_name().display())
+pub(crate) fn holds_something_else(folder: &str, example: impl Display, advice: &str) -> String {
+    format!("{folder} holds something else, such as \"{example}\"; {advice}")
+}
+
+/// A folder that is still to be made needs the nearest that exists to be writable.
+pub(crate) fn check_writable(folder: &Path) -> Result<()> {
+    let Some(folder) = folder.ancestors().find(|folder| folder.exists()) else { return Ok(()) };
+    let advice = match access(folder, Access::WRITE_OK) {
+        Err(Errno::ROFS) => "is on a read-only file system; mount it for writing",
+        Err(Errno::ACCESS | Errno::PERM) => "is read-only for this user; change its owner or its permissions",
+        _ => return Ok(()),
+    };
+    fail(format_args!("the folder {} {advice}, or use another --store", folder.display()))
 }
 
 /// A folder that does not exist has none.
@@ -121,10 +139,6 @@ pub(crate) fn in_folder<T>(folder: &Path, mut put: impl FnMut() -> io::Result<T>
             outcome => return outcome.at(folder),
         }
     }
-}
-
-pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
-    File::open(folder).and_then(|folder| folder.sync_all()).at(folder)
 }
 
 pub(crate) fn table_name(type_name: &str) -> String {

@@ -1,4 +1,4 @@
-//! A store in a folder: each feature type is a Delta table whose data files are GeoParquet.
+//! A store in a folder or an S3 bucket: each feature type is a Delta table whose data files are GeoParquet.
 //!
 //! A writer's rows get their partition from the type's `scheme`, are gathered by partition in `regroup`, and become
 //! files in a hidden `staging` folder. To commit, it moves the files into the table and adds one entry to the `log`,
@@ -7,17 +7,24 @@
 //! until it commits, and then writes what is left of the files that they touch.
 //!
 //! Partitions are folders, not Delta partition columns, which could never be changed. Readers skip files by statistics.
+//!
+//! A disk and a bucket share all of that. Where they differ, the store's `medium` and each table's `site` choose.
 
+mod bucket;
+mod bucket_tables;
 mod compact;
+mod disk_files;
 mod edits;
 mod encoder;
 mod fault;
 mod folder;
 mod log;
+mod medium;
 mod output;
 mod regroup;
 mod scan;
 mod scheme;
+mod site;
 mod staging;
 mod sweep;
 mod tables;
@@ -26,14 +33,19 @@ mod writer;
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use geoingest_core::FeatureType;
-use geoingest_store::{CompactOptions, Compacted, DataStore, FeatureWriter, Narrowing, Receipt, Scan, StoreError};
+pub use geoingest_remote::Bucket;
+use geoingest_store::{
+    CompactOptions, Compacted, DataStore, FeatureWriter, Narrowing, Receipt, Scan, StoreError, lock,
+};
 
+use crate::bucket::StoreBucket;
 use crate::fault::{Fault, Result};
 use crate::folder::StoreFolder;
-use crate::log::{Executor, Table, Version};
+use crate::log::{Table, Version};
+use crate::medium::Medium;
 use crate::writer::Writer;
 
 #[derive(Clone, Debug, Default)]
@@ -45,34 +57,74 @@ pub struct FileStoreOptions {
 }
 
 pub struct FileStore {
-    folder: Arc<StoreFolder>,
+    medium: Arc<Medium>,
     options: FileStoreOptions,
-    executor: Executor,
     /// By the name of their folder. Each remembers its log, so a busy writer reads it only once.
     tables: Mutex<HashMap<String, Arc<Table>>>,
 }
 
 impl FileStore {
-    /// Changes nothing. A folder that holds something else is refused.
-    pub fn open(folder: &Path, options: FileStoreOptions) -> Result<Self, StoreError> {
-        let open = || -> Result<Self> {
-            let folder = Arc::new(StoreFolder::open(folder)?);
-            Ok(Self { folder, options, executor: log::executor()?, tables: Mutex::default() })
-        };
-        open().map_err(|fault| fault.in_store(&folder.display().to_string()))
+    /// Opens a folder, or `s3://bucket/prefix` with the `AWS_` settings of the environment. It changes nothing, and
+    /// refuses a place that holds something else.
+    pub fn open(place: &Path, options: FileStoreOptions) -> Result<Self, StoreError> {
+        if let Some(url) = place.to_str().filter(|text| text.starts_with(Bucket::SCHEME)) {
+            let bucket = Bucket::of(url).and_then(|(bucket, prefix)| bucket.folder(prefix));
+            return Self::in_bucket(bucket.map_err(|cause| Fault::from(cause).in_store("the S3 store"))?, options);
+        }
+        let folder = StoreFolder::open(place).map_err(|fault| fault.in_store(&place.display().to_string()))?;
+        Ok(Self { medium: Arc::new(Medium::Disk(folder)), options, tables: Mutex::default() })
     }
 
-    fn table_in(&self, folder_name: String) -> Arc<Table> {
-        let open = |name: &String| Arc::new(Table::new(self.folder.path().join(name), Arc::clone(&self.executor)));
-        Arc::clone(lock(&self.tables).entry(folder_name).or_insert_with_key(open))
+    pub fn in_bucket(bucket: Bucket, options: FileStoreOptions) -> Result<Self, StoreError> {
+        let location = bucket.url().to_owned();
+        let store = StoreBucket::open(bucket).map_err(|fault| fault.in_store(&location))?;
+        Ok(Self { medium: Arc::new(Medium::Bucket(store)), options, tables: Mutex::default() })
     }
 
-    fn table(&self, type_name: &str) -> Arc<Table> {
+    fn table_in(&self, folder_name: String) -> Result<Arc<Table>> {
+        let site = self.medium.site(&folder_name)?;
+        Ok(Arc::clone(lock(&self.tables).entry(folder_name).or_insert_with(|| Arc::new(Table::new(site)))))
+    }
+
+    fn table(&self, type_name: &str) -> Result<Arc<Table>> {
         self.table_in(folder::table_name(type_name))
     }
 
     fn latest(&self, type_name: &str) -> Result<Option<Arc<Version>>> {
-        self.table(type_name).latest_of(type_name)
+        let table = self.table(type_name)?;
+        let latest = table.latest_of(type_name)?;
+        if self.has_settled(&table, latest.as_deref()) { table.latest_of(type_name) } else { Ok(latest) }
+    }
+
+    /// Whether the table was being renamed, and now no longer is. A reader who may not write reads it as it stands.
+    fn has_settled(&self, table: &Table, latest: Option<&Version>) -> bool {
+        latest.is_some_and(|latest| latest.definition.moving_to.is_some()) && self.settle(table).is_ok()
+    }
+
+    fn names(&self) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for folder_name in self.medium.table_names()? {
+            let table = self.table_in(folder_name)?;
+            match table.latest() {
+                Ok(latest) if self.has_settled(&table, latest.as_deref()) => return self.names(),
+                Ok(latest) => names.extend(latest.map(|version| version.definition.name.clone())),
+                Err(Fault::ForeignTable(_)) => {}
+                Err(fault) => return Err(fault),
+            }
+        }
+        names.sort_unstable();
+        Ok(names)
+    }
+
+    /// The table and its type, if it has one, with no rename under way.
+    fn for_writing(&self, type_name: &str) -> Result<(Arc<Table>, Option<Arc<Version>>)> {
+        let table = self.table(type_name)?;
+        loop {
+            match table.latest_of(type_name)? {
+                Some(latest) if latest.definition.moving_to.is_some() => self.settle(&table)?,
+                latest => return Ok((table, latest)),
+            }
+        }
     }
 
     fn stored(&self, type_name: &str) -> Result<Arc<Version>> {
@@ -86,7 +138,7 @@ impl FileStore {
 
 impl DataStore for FileStore {
     fn location(&self) -> &str {
-        self.folder.location()
+        self.medium.location()
     }
 
     /// Each commit leaves a data file and a log entry.
@@ -95,18 +147,7 @@ impl DataStore for FileStore {
     }
 
     fn type_names(&self) -> Result<Vec<String>, StoreError> {
-        self.report(|| {
-            let mut names = Vec::new();
-            for folder_name in self.folder.table_names()? {
-                match self.table_in(folder_name).latest() {
-                    Ok(Some(version)) => names.push(version.layout.feature_type().name().to_owned()),
-                    Ok(None) | Err(Fault::ForeignTable(_)) => {}
-                    Err(fault) => return Err(fault),
-                }
-            }
-            names.sort_unstable();
-            Ok(names)
-        })
+        self.report(|| self.names())
     }
 
     fn feature_type(&self, type_name: &str) -> Result<Option<Arc<FeatureType>>, StoreError> {
@@ -122,8 +163,10 @@ impl DataStore for FileStore {
     }
 
     fn writer(&self, feature_type: &Arc<FeatureType>, _: &dyn Fn()) -> Result<Box<dyn FeatureWriter>, StoreError> {
-        let table = self.table(feature_type.name());
-        Ok(Box::new(self.report(|| Writer::begin(&self.folder, table, feature_type, &self.options))?))
+        self.report(|| {
+            let (table, base) = self.for_writing(feature_type.name())?;
+            Ok(Box::new(Writer::begin(&self.medium, table, base, feature_type, &self.options)?) as _)
+        })
     }
 
     fn rename_type(&self, type_name: &str, new_name: &str) -> Result<(), StoreError> {
@@ -135,11 +178,9 @@ impl DataStore for FileStore {
     }
 
     fn compact(&self, type_name: &str, options: &CompactOptions) -> Result<Compacted, StoreError> {
-        self.report(|| compact::compact(&self.folder, &self.table(type_name), &*self.stored(type_name)?, options))
+        self.report(|| match self.for_writing(type_name)? {
+            (table, Some(base)) => compact::compact(&self.medium, &table, &base, options),
+            (_, None) => Err(Fault::NoSuchType(type_name.into())),
+        })
     }
-}
-
-/// What these locks guard is changed in one step, so a panic elsewhere leaves it whole.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,13 +1,11 @@
 //! Reading a table's data files.
 
-use std::fs::{self, File};
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
-use std::slice;
+use std::path::Path;
 use std::sync::Arc;
+use std::{iter, panic, slice, thread};
 
 use geoingest_core::FeatureBatch;
-use geoingest_geoparquet::{GeoParquetReader, Layout, Part};
+use geoingest_geoparquet::{Layout, Part};
 use geoingest_store::{Narrowing, Scan, ScanPart};
 
 use crate::fault::{At, Result, fail};
@@ -30,13 +28,15 @@ pub(crate) fn scan(location: &str, version: &Version, narrowing: &Narrowing) -> 
 
 /// Finds a lost or replaced file before any feature is handed out.
 pub(crate) fn check_present(files: &[LiveFile]) -> Result<()> {
-    for file in files {
-        let problem = match fs::metadata(&file.location) {
-            Err(error) if error.kind() == ErrorKind::NotFound => "is missing",
-            metadata if metadata.as_ref().at(&file.location)?.len() != file.size => "is not the size that was written",
-            _ => continue,
+    let Some(first) = files.first() else { return Ok(()) };
+    let sizes = first.site.sizes(&files.iter().map(|file| &*file.key).collect::<Vec<_>>())?;
+    for (file, size) in files.iter().zip(sizes) {
+        let problem = match size {
+            None => "is missing",
+            Some(size) if size != file.size => "is not the size that was written",
+            Some(_) => continue,
         };
-        return fail(format_args!("the data file {} {problem}; restore it from a backup", file.location.display()));
+        return fail(format_args!("the data file {} {problem}; restore it from a backup", file.location().display()));
     }
     Ok(())
 }
@@ -64,9 +64,8 @@ pub(crate) fn parts(
     narrowing: &Narrowing,
 ) -> impl Iterator<Item = Result<FilePart>> + Send + use<> {
     let ((needed, feature_type), outline) = (narrowing.needed_of(layout.feature_type()), narrowing.outline.clone());
-    let open = move |location: PathBuf| -> Result<_> {
-        let mut reader =
-            GeoParquetReader::open(File::open(&location).at(&location)?, Some(Arc::clone(&layout))).at(&location)?;
+    let open = move |file: LiveFile| -> Result<_> {
+        let mut reader = file.site.open(&file.key, file.size, &layout)?;
         reader.keep_attributes(needed.clone(), Arc::clone(&feature_type));
         reader.keep_row_groups(|rows| {
             outline.admits(&Statistics {
@@ -74,12 +73,22 @@ pub(crate) fn parts(
                 json: statistics::of_row_groups(&layout, slice::from_ref(rows)),
             })
         });
-        let location = Arc::<Path>::from(location);
+        let location = Arc::<Path>::from(file.location());
         Ok(reader.parts().map(move |part| Ok(FilePart { location: Arc::clone(&location), part })))
     };
-    files.into_iter().flat_map(move |file| {
-        let (parts, fault) =
-            open(file.location).map_or_else(|fault| (None, Some(Err(fault))), |parts| (Some(parts), None));
+    let at_once = files.first().map_or(1, |file| file.site.files_at_once());
+    let mut files = files.into_iter();
+    let open_next = move || {
+        let (first, open) = (files.next()?, &open);
+        Some(thread::scope(|scope| {
+            let others: Vec<_> = files.by_ref().take(at_once - 1).map(|file| scope.spawn(move || open(file))).collect();
+            let others =
+                others.into_iter().map(|other| other.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
+            iter::once(open(first)).chain(others).collect::<Vec<_>>()
+        }))
+    };
+    iter::from_fn(open_next).flatten().flat_map(|opened| {
+        let (parts, fault) = opened.map_or_else(|fault| (None, Some(Err(fault))), |parts| (Some(parts), None));
         parts.into_iter().flatten().chain(fault)
     })
 }

@@ -1,26 +1,23 @@
-//! Where a transaction keeps its files until it commits: a hidden folder in the store, made when it is first needed.
+//! Where a transaction keeps its files until it commits: a hidden folder on a disk, made when it is first needed.
 
-use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
 
-use rayon::prelude::*;
+use geoingest_store::lock;
 use uuid::Uuid;
 
 use crate::fault::{At, Result, fail};
-use crate::folder::{StoreFolder, in_folder, sync_folder};
-use crate::lock;
 use crate::log::{NewFile, millis};
+use crate::medium::Medium;
+use crate::site::Site;
 
 pub(crate) const STAGING_PREFIX: &str = ".staging-";
 pub(crate) const SWEPT: &str = "a compaction took this writer's files for abandoned ones, so nothing was stored; \
                                 load again, and compact with a longer safe age";
 
 pub(crate) struct Staging {
-    store: Arc<StoreFolder>,
+    store: Arc<Medium>,
     path: PathBuf,
     is_made: Mutex<bool>,
 }
@@ -33,19 +30,19 @@ pub(crate) struct StagedFile {
 }
 
 impl Staging {
-    pub fn new(store: &Arc<StoreFolder>) -> Self {
-        let path = store.path().join(format!("{STAGING_PREFIX}{}", Uuid::new_v4().simple()));
+    pub fn new(store: &Arc<Medium>) -> Self {
+        let path = store.staging_parent().join(format!("{STAGING_PREFIX}{}", Uuid::new_v4().simple()));
         Self { store: Arc::clone(store), path, is_made: Mutex::new(false) }
     }
 
-    pub fn store(&self) -> &StoreFolder {
+    pub fn store(&self) -> &Medium {
         &self.store
     }
 
     pub fn folder(&self) -> Result<&Path> {
         let mut is_made = lock(&self.is_made);
         if !*is_made {
-            in_folder(self.store.path(), || fs::create_dir(&self.path))?;
+            self.store.make_staging(&self.path)?;
             *is_made = true;
         }
         if self.path.is_dir() { Ok(&self.path) } else { fail(SWEPT) }
@@ -61,40 +58,19 @@ impl Staging {
 impl Drop for Staging {
     fn drop(&mut self) {
         if *lock(&self.is_made) {
-            // What cannot be removed now is swept by a later compaction.
-            let _ = fs::remove_dir_all(&self.path);
-            self.store.remove_if_unused();
+            self.store.remove_staging(&self.path);
         }
     }
 }
 
 /// Moves files into a table, durably. Their names sort in the order given, and after those of earlier commits.
-pub(crate) fn publish(files: Vec<StagedFile>, table: &Path, suffix: &str) -> Result<Vec<NewFile>> {
-    let named: Vec<_> =
-        files.into_iter().map(|file| (format!("{}{}{suffix}", file.partition, Uuid::now_v7()), file)).collect();
-    let states: Vec<_> = named
-        .par_iter()
-        .map(|(_, file)| match freshen_and_sync(&file.path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => fail(SWEPT),
-            state => state.at(&file.path),
-        })
-        .collect::<Result<_>>()?;
-    let (mut published, mut folders) = (Vec::new(), BTreeSet::new());
-    for ((path, file), (size, modified)) in named.into_iter().zip(states) {
-        let folder = table.join(&file.partition);
-        in_folder(&folder, || fs::rename(&file.path, table.join(&path)))?;
-        folders.extend(folder.ancestors().take_while(|folder| folder.starts_with(table)).map(Path::to_owned));
-        published.push(NewFile { path, size, modified, statistics: file.statistics });
-    }
-    folders.par_iter().try_for_each(|folder| sync_folder(folder))?;
-    Ok(published)
-}
-
-/// A file's safe age counts from when it enters the table, however long its writer took.
-fn freshen_and_sync(path: &Path) -> io::Result<(u64, i64)> {
-    let file = File::options().write(true).open(path)?;
-    file.set_modified(SystemTime::now())?;
-    file.sync_all()?;
-    let metadata = file.metadata()?;
-    Ok((metadata.len(), millis(metadata.modified()?)))
+pub(crate) fn publish(files: Vec<StagedFile>, table: &Site, suffix: &str) -> Result<Vec<NewFile>> {
+    let name =
+        |file: StagedFile| ((format!("{}{}{suffix}", file.partition, Uuid::now_v7()), file.path), file.statistics);
+    let (named, statistics): (Vec<_>, Vec<_>) = files.into_iter().map(name).unzip();
+    let states = table.take_in(&named)?.into_iter().zip(statistics);
+    let each = named.into_iter().zip(states);
+    Ok(each
+        .map(|((path, _), ((size, time), statistics))| NewFile { path, size, modified: millis(time), statistics })
+        .collect())
 }

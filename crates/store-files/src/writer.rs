@@ -10,8 +10,8 @@ use crate::FileStoreOptions;
 use crate::edits::Edits;
 use crate::encoder::{Encoder, PlacedRows};
 use crate::fault::{Fault, Result, fail};
-use crate::folder::{StoreFolder, check_vacant};
 use crate::log::{Change, Definition, Table, Version};
+use crate::medium::Medium;
 use crate::output::{Output, PartitionFiles};
 use crate::regroup::Regrouper;
 use crate::scheme::Scheme;
@@ -63,17 +63,17 @@ const BROKEN: &str = "an earlier write failed, so nothing was stored";
 
 impl Writer {
     pub fn begin(
-        store: &Arc<StoreFolder>,
+        store: &Arc<Medium>,
         table: Arc<Table>,
+        base: Option<Arc<Version>>,
         feature_type: &Arc<FeatureType>,
         options: &FileStoreOptions,
     ) -> Result<Self> {
-        let base = table.latest_of(feature_type.name())?;
         let (definition, layout) = if let Some(base) = &base {
             base.check_writable()?;
             (base.definition.clone(), Arc::clone(&base.layout))
         } else {
-            check_vacant(table.folder())?;
+            table.site().check_vacant()?;
             (Definition::new(feature_type, options)?, Arc::new(Layout::new(Arc::clone(feature_type), Flavor::Delta)))
         };
         let scheme = Scheme::parse(&definition.partition_scheme, layout.feature_type())?;
@@ -87,6 +87,7 @@ impl Writer {
             ));
         }
         let target_size = definition.changed(None, options.target_file_size)?.target_file_size;
+        store.check_writable(table.site())?;
         let output = Output { staging: Staging::new(store), layout: Arc::clone(&layout), target_size };
         let encoder = Arc::new(Encoder { layout, scheme });
         let rows = Destination::new(&encoder);
@@ -127,7 +128,7 @@ impl Writer {
     fn catch_up(&mut self, next: Destination) -> Result<&mut Edits> {
         let written = self.close_files(next)?;
         let edits = self.edits()?;
-        edits.add_scratch(written);
+        edits.add_scratch(&written);
         Ok(edits)
     }
 
@@ -172,14 +173,15 @@ impl Writer {
         }
         let staged = self.close_files(Destination::unpartitioned())?;
         let _committing = self.output.staging.store().lock_for_commit()?;
-        let before = self.table.latest()?;
-        self.check_not_overtaken(before.as_deref(), receipts)?;
-        if before.is_none() {
-            self.output.staging.store().make_table(self.table.folder())?;
+        let before = self.table.head()?;
+        let latest = before.as_deref().filter(|head| head.exists());
+        self.check_not_overtaken(latest, receipts)?;
+        if latest.is_none() {
+            self.output.staging.store().make_table(self.table.site())?;
         } else if staged.is_empty() && receipts.is_empty() && replaced.is_none() && !self.alters_table() {
             return Ok(());
         }
-        let added = publish(staged, self.table.folder(), ".parquet")?;
+        let added = publish(staged, self.table.site(), ".parquet")?;
         self.table.commit(&self.output.layout, before, &added, |latest| {
             self.check_not_overtaken(latest, receipts)?;
             let stored = latest.map_or(&self.definition, |latest| &latest.definition);
@@ -204,7 +206,7 @@ impl Writer {
         let feature_type = base.map_or(self.feature_type(), |base| base.layout.feature_type());
         let is_same_table = latest.layout.feature_type() == feature_type
             && match base {
-                Some(base) => base.table_id() == latest.table_id(),
+                Some(base) => base.identity() == latest.identity(),
                 None if !self.encoder.scheme.is_partitioned() => true,
                 None => Scheme::parse(&latest.definition.partition_scheme, feature_type)? == self.encoder.scheme,
             };

@@ -16,6 +16,7 @@ mod sort;
 mod statistics;
 #[cfg(feature = "suite")]
 pub mod suite;
+mod system;
 
 use std::sync::Arc;
 
@@ -28,6 +29,7 @@ pub use query::{Narrowing, Plan, Query, QueryError};
 pub use receipt::Receipt;
 pub use sort::{SortedPiece, Sorter};
 pub use statistics::{Extent, Statistics};
+pub use system::{lock, sync_folder};
 
 /// Opening a store changes nothing: one that does not exist yet has no types, and the first commit makes it.
 pub trait DataStore: Send + Sync {

@@ -1,6 +1,6 @@
 //! Storing queued loads in one commit, without letting one that fails take the others with it.
 
-use geoingest_store::DataStore;
+use geoingest_store::{DataStore, StoreError};
 
 use super::gathered::Gathered;
 use super::queue::Waiting;
@@ -26,6 +26,11 @@ fn store_each(store: &dyn DataStore, waiting: &mut [Waiting]) -> Vec<Outcome> {
     match until_not_overtaken(|| store_together(store, waiting)) {
         Ok(outcomes) => outcomes,
         Err(error) if waiting.len() == 1 => vec![Err(error)],
+        // A commit that an outage hid may have been made, so trying again could store a stream twice.
+        Err(IngestError::Store(StoreError::Unavailable { store, reason })) => {
+            let same = || StoreError::Unavailable { store: store.clone(), reason: reason.clone() };
+            waiting.iter().map(|_| Err(same().into())).collect()
+        }
         Err(_) => {
             let (first, second) = waiting.split_at_mut(waiting.len() / 2);
             store_each(store, first).into_iter().chain(store_each(store, second)).collect()

@@ -41,8 +41,9 @@ impl RejectLog {
         Self { path, state: Mutex::default() }
     }
 
-    /// A new file in the folder `NAME.rejects`.
+    /// A new file in the folder `NAME.rejects`, or for a URL in `geoingest.rejects`.
     pub fn beside(name: &Path) -> Self {
+        let name = if crate::scheme_of(name).is_some() { Path::new("geoingest") } else { name };
         let mut folder = name.components().as_path().as_os_str().to_owned();
         folder.push(".rejects");
         let time = date::iso(date::now()).replace([':', '-'], "");

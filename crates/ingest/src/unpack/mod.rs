@@ -51,7 +51,7 @@ impl Input {
     pub(crate) fn hashed_members(&self, observer: &Arc<dyn Observer>) -> io::Result<(Members, Option<HashedFile>)> {
         let (bytes, hashed) = self.open(observer)?;
         let file = hashed.as_ref().map(HashedFile::file);
-        let place = self.path().map_or(Place::Nowhere, |path| Place::File(path.into()));
+        let place = self.local_path()?.map_or(Place::Nowhere, Place::File);
         let home = Home { place, layer: self.layer.clone(), observer: Arc::clone(observer) };
         let whole = Member { name: self.name.clone(), entry: None, length: self.length(), bytes, file, home };
         Ok((whole.unpacked(0)?, hashed))

@@ -1,7 +1,6 @@
 //! Adding an entry to the log, however many writers try at once.
 
-use std::collections::HashSet;
-use std::fs;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -13,20 +12,23 @@ use delta_kernel::scan::StatsOptions;
 use delta_kernel::schema::{DataType, StructField, StructType};
 use delta_kernel::transaction::create_table::create_table;
 use delta_kernel::transaction::{CommitResult, CommittedTransaction, Transaction, UpdateTableOperation};
-use delta_kernel::{Engine, FilteredEngineData, KernelError};
+use delta_kernel::{Engine, FilteredEngineData, KernelError, Snapshot};
 use geoingest_geoparquet::Layout;
-use geoingest_store::Receipt;
+use geoingest_store::{Receipt, lock};
 use serde_json::json;
 
 use super::columns::WithColumns;
-use super::{DEFINITION_DOMAIN, Definition, RECEIPTS_DOMAIN, SWEEP_DOMAIN, TABLE_URL, Table, Version, statistics};
+use super::{DEFINITION_DOMAIN, Definition, LogFiles, SWEEP_DOMAIN, TABLE_URL, Table, Version, ledger, statistics};
 use crate::fault::{Fault, Result, fail};
-use crate::lock;
 use crate::staging::SWEPT;
 
 const ENGINE_NAME: &str = concat!("geoingest/", env!("CARGO_PKG_VERSION"));
-/// Opening a table reads at most this many entries after a checkpoint.
-const CHECKPOINT_INTERVAL: u64 = 32;
+const PROPERTIES: [(&str, &str); 3] = [
+    ("delta.feature.domainMetadata", "supported"),
+    ("delta.dataSkippingNumIndexedCols", "-1"),
+    // Sweeps do not use the record of removed files, and a week of it would be most of each checkpoint.
+    ("delta.deletedFileRetentionDuration", "interval 1 hour"),
+];
 
 /// A data file that is durably in the table's folder, and not yet in its log.
 pub(crate) struct NewFile {
@@ -49,10 +51,30 @@ pub(crate) struct Change<'a> {
     pub replaced: Option<&'a HashSet<String>>,
     /// When the newest of the files that are about to be removed was modified.
     pub sweeps_up_to: Option<i64>,
+    /// Whether it may follow the entry that closed the log for a rename.
+    pub ends_move: bool,
+}
+
+impl Change<'_> {
+    /// The domains that it sets if it follows `head`, each with its JSON.
+    fn domains(&self, head: Option<&Version>) -> Result<BTreeMap<String, String>> {
+        let version = head.map_or(0, |head| head.number() + 1);
+        let mut domains = ledger::domains(version, self.receipts)?;
+        if let Some(definition) = &self.definition {
+            let born = head.filter(|head| head.exists()).map_or(version, |head| head.definition.born);
+            domains
+                .insert(DEFINITION_DOMAIN.into(), serde_json::to_string(&Definition { born, ..definition.clone() })?);
+        }
+        if let Some(newest) = self.sweeps_up_to {
+            let newest = head.and_then(|head| head.swept).map_or(newest, |(_, earlier)| newest.max(earlier));
+            domains.insert(SWEEP_DOMAIN.into(), json!([version, newest]).to_string());
+        }
+        Ok(domains)
+    }
 }
 
 impl Table {
-    /// `before` is the table as it was before `added` entered its folder. `plan` is asked again after each lost race,
+    /// `before` is the log's head before `added` entered its folder. `plan` is asked again after each lost race,
     /// since the kernel checks nothing. If the entry is certainly not made, the added files are removed.
     pub fn commit<'a>(
         &self,
@@ -63,102 +85,114 @@ impl Table {
     ) -> Result<()> {
         let outcome = self.race(layout, before, added, plan);
         if !matches!(outcome, Ok(()) | Err(Fault::Unconfirmed(_))) {
-            for file in added {
-                let _ = fs::remove_file(self.folder.join(&file.path));
-            }
+            let _ = self.site.delete(&added.iter().map(|file| file.path.clone()).collect::<Vec<_>>());
         }
         outcome
     }
 
-    fn race<'a>(
+    /// As [`Self::commit`], but the added files always stay.
+    pub fn race<'a>(
         &self,
         layout: &Layout,
-        mut latest: Option<Arc<Version>>,
+        mut head: Option<Arc<Version>>,
         added: &[NewFile],
         mut plan: impl FnMut(Option<&Version>) -> Result<Change<'a>>,
     ) -> Result<()> {
         let number = |version: &Option<Arc<Version>>| version.as_deref().map(Version::number);
-        let published_after = number(&latest);
+        let published_after = number(&head);
         loop {
-            if let Some((sweep, newest)) = latest.as_ref().and_then(|latest| latest.swept)
+            let change = plan(head.as_deref().filter(|head| head.exists()))?;
+            if head.as_ref().is_some_and(|head| head.definition.moving_to.is_some()) && !change.ends_move {
+                return Err(Fault::Overtaken);
+            }
+            if let Some((sweep, newest)) = head.as_ref().and_then(|head| head.swept)
                 && Some(sweep) > published_after
                 && added.iter().any(|file| file.modified <= newest)
             {
                 return fail(SWEPT);
             }
-            let change = plan(latest.as_deref())?;
-            let is_committed = match &latest {
-                Some(latest) => self.update(latest, added, &change)?,
+            let is_committed = match &head {
+                Some(head) if head.exists() => self.update(head, added, &change)?,
+                Some(head) => self.update(head, added, &Change { columns: Some(layout), ..change })?,
                 None => self.create(layout, added, &change)?,
             };
             if is_committed {
                 return Ok(());
             }
             // Every lost race is another writer's progress, so there is no need to give up or to wait.
-            let lost_at = number(&latest);
-            latest = self.latest()?;
-            if number(&latest) == lost_at {
-                return fail(format_args!(
-                    "the log of {} holds a file that is not a Delta entry",
-                    self.folder.display()
-                ));
+            let lost_at = number(&head);
+            head = self.head()?;
+            if number(&head) == lost_at {
+                let folder = self.site.path().display();
+                return fail(format_args!("the log of {folder} holds a file that is not a Delta entry"));
             }
         }
     }
 
     fn create(&self, layout: &Layout, added: &[NewFile], change: &Change<'_>) -> Result<bool> {
-        let engine = self.engine()?;
-        let properties = [("delta.feature.domainMetadata", "supported"), ("delta.dataSkippingNumIndexedCols", "-1")];
+        let log = LogFiles::of(&self.site)?.ok_or(Fault::Overtaken)?;
         let builder = create_table(TABLE_URL, statistics::table_schema(layout)?, ENGINE_NAME, true);
-        match builder.with_table_properties(properties).build(&*engine, Box::new(FileSystemCommitter::new())) {
+        match builder.with_table_properties(PROPERTIES).build(&*log.engine, Box::new(FileSystemCommitter::new())) {
             Err(KernelError::TableAlreadyExistsAtPath(_)) => Ok(false),
-            transaction => Ok(attempt(transaction?, &*engine, layout, 0, added, change)?.is_some()),
+            transaction => Ok(attempt(transaction?, &*log.engine, layout, added, &change.domains(None)?)?.is_some()),
         }
     }
 
-    fn update(&self, latest: &Version, added: &[NewFile], change: &Change<'_>) -> Result<bool> {
-        let engine = &*latest.engine;
-        let operation = match change {
-            Change { only_moves_features: true, .. } => UpdateTableOperation::Optimize,
-            Change { replaced: Some(_), .. } => UpdateTableOperation::Merge,
-            _ => UpdateTableOperation::Write,
+    fn update(&self, head: &Version, added: &[NewFile], change: &Change<'_>) -> Result<bool> {
+        let engine = &*head.log.engine;
+        let removes_type = change.definition.as_ref().is_some_and(|definition| definition.is_removed);
+        let all_files = removes_type.then(|| head.files()).transpose()?;
+        let all_files = all_files.map(|files| files.into_iter().map(|file| file.path).collect());
+        let replaced = all_files.as_ref().or(change.replaced);
+        let operation = match replaced {
+            _ if change.only_moves_features => UpdateTableOperation::Optimize,
+            Some(_) => UpdateTableOperation::Merge,
+            None => UpdateTableOperation::Write,
         };
-        let mut builder =
-            Arc::clone(&latest.snapshot).update_table(operation, ENGINE_NAME, !change.only_moves_features);
-        if let Some(newest) = change.sweeps_up_to {
-            let newest = latest.swept.map_or(newest, |(_, earlier)| newest.max(earlier));
-            builder = builder.with_domain_metadata(SWEEP_DOMAIN, json!([latest.number() + 1, newest]).to_string());
-        }
+        let builder = Arc::clone(&head.snapshot).update_table(operation, ENGINE_NAME, !change.only_moves_features);
         let log_writer: Box<dyn Committer> = match change.columns {
-            Some(layout) => Box::new(WithColumns::new(latest, layout)?),
+            Some(layout) => Box::new(WithColumns::new(head, layout)?),
             None => Box::new(FileSystemCommitter::new()),
         };
         let mut transaction = builder.build(engine, log_writer)?;
-        if let Some(replaced) = change.replaced {
-            remove_files(&mut transaction, latest, replaced)?;
+        if let Some(replaced) = replaced {
+            remove_files(&mut transaction, head, replaced)?;
         }
-        let layout = change.columns.unwrap_or(&latest.layout);
-        let Some(committed) = attempt(transaction, engine, layout, latest.number() + 1, added, change)? else {
-            return Ok(false);
-        };
+        let (layout, domains) = (change.columns.unwrap_or(&head.layout), change.domains(Some(head))?);
+        let Some(committed) = attempt(transaction, engine, layout, added, &domains)? else { return Ok(false) };
+        // The number may have been free only because a sweep has removed the entry that had it, and all before it.
+        if let Ok(false) = head.is_in_log() {
+            return Err(Fault::Unconfirmed(
+                "a compaction removed old log entries meanwhile; use a longer safe age".into(),
+            ));
+        }
 
         // The entry is durable, so nothing may fail from here on. The next commit makes up for a failed checkpoint.
         // The kernel's snapshot knows nothing of new columns, so it is then of no use.
         let snapshot = committed.post_commit_snapshot().filter(|_| change.columns.is_none());
         let Some(mut snapshot) = snapshot.cloned() else { return Ok(true) };
-        let is_due = committed.post_commit_stats().commits_since_checkpoint >= CHECKPOINT_INTERVAL;
-        if (is_due || (change.only_moves_features && change.replaced.is_some()))
+        let is_due = committed.post_commit_stats().commits_since_checkpoint >= checkpoint_interval(&snapshot);
+        if (is_due || (change.only_moves_features && replaced.is_some()))
             && let Ok((_, checkpointed)) = snapshot.checkpoint(engine, None)
         {
             snapshot = checkpointed;
         }
         let mut last_seen = lock(&self.last_seen);
-        let is_load = !change.only_moves_features && change.definition.is_none();
-        if is_load && last_seen.as_ref().is_some_and(|seen| Arc::ptr_eq(&seen.snapshot, &latest.snapshot)) {
-            *last_seen = Some(Arc::new(latest.followed_by(snapshot, change.receipts)));
+        if last_seen.as_ref().is_some_and(|seen| Arc::ptr_eq(&seen.snapshot, &head.snapshot))
+            && let Ok(next) = head.followed_by(snapshot, &domains)
+        {
+            *last_seen = Some(Arc::new(next));
         }
         Ok(true)
     }
+}
+
+/// Opening a table reads the entries after a checkpoint, and each checkpoint lists every file. So large ones are made
+/// less often, or a feed that commits every second would soon do nothing else.
+fn checkpoint_interval(snapshot: &Snapshot) -> u64 {
+    const BYTES_PER_COMMIT: u64 = 4 << 10;
+    let bytes: u64 = snapshot.log_segment().listed.checkpoint_parts.iter().map(|part| part.location.size).sum();
+    (bytes / BYTES_PER_COMMIT).clamp(32, 512)
 }
 
 /// `None` if another writer made this version first.
@@ -166,16 +200,11 @@ fn attempt<S>(
     mut transaction: Transaction<S>,
     engine: &dyn Engine,
     layout: &Layout,
-    version: u64,
     added: &[NewFile],
-    change: &Change<'_>,
+    domains: &BTreeMap<String, String>,
 ) -> Result<Option<CommittedTransaction>> {
-    if let Some(definition) = &change.definition {
-        transaction = transaction.with_domain_metadata(DEFINITION_DOMAIN.into(), serde_json::to_string(definition)?);
-    }
-    if !change.receipts.is_empty() {
-        let receipts = serde_json::to_string(change.receipts)?;
-        transaction = transaction.with_domain_metadata(format!("{RECEIPTS_DOMAIN}{version}"), receipts);
+    for (name, json) in domains {
+        transaction = transaction.with_domain_metadata(name.clone(), json.clone());
     }
     if !added.is_empty() {
         add_files(&mut transaction, engine, layout, added)?;

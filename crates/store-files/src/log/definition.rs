@@ -24,6 +24,26 @@ pub(crate) struct Definition {
     pub spec: String,
     pub partition_scheme: String,
     pub target_file_size: u64,
+    /// In a bucket the log outlives its type, and a later type of the same name goes on with it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_removed: bool,
+    /// The version that made this type.
+    #[serde(default)]
+    pub born: u64,
+    /// While this is set, the log takes no entry but the one that ends the move.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moving_to: Option<Move>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub made_by_move: Option<String>,
+}
+
+/// A rename in a bucket, whose data files have all been copied.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Move {
+    pub name: String,
+    pub id: String,
+    /// The last version of the log under the new name, if it had one before the copying.
+    pub after: Option<u64>,
 }
 
 impl Definition {
@@ -41,6 +61,10 @@ impl Definition {
             spec: feature_type.spec(),
             partition_scheme: "none".into(),
             target_file_size: DEFAULT_FILE_SIZE,
+            is_removed: false,
+            born: 0,
+            moving_to: None,
+            made_by_move: None,
         };
         plain.changed(options.partition_scheme.as_deref().or(setting("geomesa.fs.scheme")), size)
     }

@@ -3,44 +3,36 @@
 mod columns;
 mod commit;
 mod definition;
+mod files;
 mod ledger;
+mod live_files;
 pub(crate) mod statistics;
+mod store;
 pub(crate) mod summary;
 mod version;
 
-use std::fs;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use delta_kernel::Engine;
-use delta_kernel_default_engine::DefaultEngineBuilder;
-use delta_kernel_default_engine::executor::tokio::TokioMultiThreadExecutor;
-use object_store::local::LocalFileSystem;
+use geoingest_store::lock;
 
 pub(crate) use self::commit::{Change, NewFile};
-pub(crate) use self::definition::Definition;
-pub(crate) use self::version::{LiveFile, Version};
-use crate::fault::{At, Result, fail};
-use crate::folder::{LOG_FOLDER, entries};
-use crate::lock;
+pub(crate) use self::definition::{Definition, Move};
+pub(crate) use self::files::{CHECKPOINT_HINT, entry_key};
+use self::files::{LogFiles, checkpoint_key};
+pub(crate) use self::live_files::LiveFile;
+pub(crate) use self::store::LogStore;
+pub(crate) use self::version::Version;
+use crate::fault::{Result, fail};
+use crate::site::Site;
 
 /// Each table has an object store rooted in its folder, so no path of the user's has to survive being a URL. The
 /// scheme tells the kernel that it has to sort what it lists.
 const TABLE_URL: &str = "file:///";
 
 const DEFINITION_DOMAIN: &str = "geoingest.type";
-/// Followed by the version that added them.
-const RECEIPTS_DOMAIN: &str = "geoingest.receipts.";
 /// When the newest file that any sweep has removed was modified.
 const SWEEP_DOMAIN: &str = "geoingest.swept";
-
-pub(crate) type Executor = Arc<TokioMultiThreadExecutor>;
-
-/// The kernel's checkpoints hang on its default executor, which has one thread.
-pub(crate) fn executor() -> Result<Executor> {
-    Ok(Arc::new(TokioMultiThreadExecutor::new_owned_runtime(Some(2), None)?))
-}
 
 pub(crate) fn millis(time: SystemTime) -> i64 {
     time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_millis().try_into().unwrap_or(i64::MAX))
@@ -48,41 +40,37 @@ pub(crate) fn millis(time: SystemTime) -> i64 {
 
 /// The place of a table, which may not exist yet.
 pub(crate) struct Table {
-    folder: PathBuf,
-    executor: Executor,
+    site: Arc<Site>,
     last_seen: Mutex<Option<Arc<Version>>>,
 }
 
 impl Table {
-    pub fn new(folder: PathBuf, executor: Executor) -> Self {
-        Self { folder, executor, last_seen: Mutex::new(None) }
+    pub fn new(site: Site) -> Self {
+        Self { site: Arc::new(site), last_seen: Mutex::new(None) }
     }
 
-    pub fn folder(&self) -> &Path {
-        &self.folder
+    pub fn site(&self) -> &Site {
+        &self.site
+    }
+
+    /// The last version of the log, even if it says that the type has been removed.
+    pub fn head(&self) -> Result<Option<Arc<Version>>> {
+        let mut last_seen = lock(&self.last_seen);
+        *last_seen = match last_seen.as_ref().map(Version::caught_up).transpose()?.flatten() {
+            None => self.load()?,
+            known => known,
+        };
+        Ok(last_seen.clone())
+    }
+
+    fn load(&self) -> Result<Option<Arc<Version>>> {
+        let Some(log) = LogFiles::of(&self.site)? else { return Ok(None) };
+        // Listing a folder while entries arrive can miss one, so the kernel is always told where to stop.
+        log.last_version()?.map(|number| Version::load(&log, number).map(Arc::new)).transpose()
     }
 
     pub fn latest(&self) -> Result<Option<Arc<Version>>> {
-        let mut last_seen = lock(&self.last_seen);
-        // The table may have been deleted and made again.
-        let known = last_seen.take().filter(|known| committed_at(&self.folder, known.number()) == known.committed_at);
-        // Listing a folder while entries arrive can miss one, so the kernel is always told where to stop.
-        *last_seen = match known {
-            Some(known) => {
-                match (known.number() + 1..u64::MAX)
-                    .take_while(|&next| committed_at(&self.folder, next).is_some())
-                    .last()
-                {
-                    Some(number) => Some(Arc::new(known.advanced_to(number)?)),
-                    None => Some(known),
-                }
-            }
-            None => match self.last_listed()? {
-                Some(number) => Some(Arc::new(Version::load(&self.folder, self.engine()?, number)?)),
-                None => None,
-            },
-        };
-        Ok(last_seen.clone())
+        Ok(self.head()?.filter(|head| head.exists()))
     }
 
     /// As [`Self::latest`], if the table is that of this type.
@@ -90,25 +78,16 @@ impl Table {
         match self.latest()? {
             Some(version) if version.definition.name != type_name => fail(format_args!(
                 "{} holds the type {:?}, not {type_name:?}; use another type name",
-                self.folder.display(),
+                self.site.path().display(),
                 version.definition.name
             )),
             version => Ok(version),
         }
     }
 
-    fn last_listed(&self) -> Result<Option<u64>> {
-        let names = entries(&self.folder.join(LOG_FOLDER))?.into_iter().map(|entry| entry.file_name());
-        Ok(names.filter_map(|name| name.to_str()?.strip_suffix(".json")?.parse().ok()).max())
+    /// Whether the log has this entry, and the entry has this text.
+    pub fn entry_contains(&self, version: u64, text: &str) -> Result<bool> {
+        let entry = LogFiles::of(&self.site)?.map(|log| log.entry(version)).transpose()?;
+        Ok(entry.flatten().is_some_and(|entry| entry.contains(text)))
     }
-
-    fn engine(&self) -> Result<Arc<dyn Engine>> {
-        let disk = LocalFileSystem::new_with_prefix(&self.folder).at(&self.folder)?.with_fsync(true);
-        Ok(Arc::new(DefaultEngineBuilder::new(Arc::new(disk)).with_task_executor(Arc::clone(&self.executor)).build()))
-    }
-}
-
-/// `None` if the log has no such entry.
-fn committed_at(table: &Path, version: u64) -> Option<SystemTime> {
-    fs::metadata(table.join(LOG_FOLDER).join(format!("{version:020}.json"))).and_then(|entry| entry.modified()).ok()
 }

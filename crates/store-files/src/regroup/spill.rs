@@ -7,10 +7,10 @@ use arrow_array::RecordBatch;
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::SchemaRef;
+use geoingest_store::lock;
 use tempfile::NamedTempFile;
 
 use crate::fault::{Result, fail};
-use crate::lock;
 use crate::staging::Staging;
 
 pub(super) enum Piece {

@@ -1,9 +1,11 @@
 #![cfg(test)]
 
+mod bucket;
 mod changes;
 mod compaction;
 mod faults;
 mod files;
+mod long_logs;
 mod queries;
 mod schemes;
 

@@ -60,7 +60,7 @@ impl Draft {
             ErrorKind::AlreadyExists => Fault::Overtaken,
             _ => failure.error.into(),
         })?;
-        Ok(File::open(store.parent().unwrap_or(store))?.sync_all()?)
+        Ok(geoingest_store::sync_folder(store.parent().unwrap_or(store))?)
     }
 }
 
