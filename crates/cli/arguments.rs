@@ -236,7 +236,7 @@ pub struct Layout {
 
 #[derive(Args)]
 pub struct StoreChoice {
-    /// A GeoPackage file, or a folder ending in / for a file store
+    /// A GeoPackage file, a folder ending in / or an s3:// prefix for a file store, or a postgresql:// database
     #[arg(
         short = 'c',
         long,
@@ -395,7 +395,7 @@ pub enum SchemaCompatibility {
 #[derive(Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Writing {
-    /// The file to write, which may be s3://bucket/key [default: standard output]
+    /// The file to write, here or at s3:// [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
     #[arg(short = 'F', long, alias = "format", value_name = "FORMAT", value_parser = format, help = format_help())]

@@ -26,7 +26,9 @@ impl StoreChoice {
         }
         // The rest of a URL may hold a password, so only the scheme is shown.
         if let Some((scheme, _)) = text.split_once("://") {
-            bail!("{scheme}:// stores are not supported: --store takes a GeoPackage file, a folder ending in /, s3:// or postgresql://");
+            bail!(
+                "{scheme}:// stores are not supported: --store takes a GeoPackage file, a folder ending in /, s3:// or postgresql://"
+            );
         }
         if text.ends_with('/') || (self.store.is_dir() && self.store.extension().is_none_or(|end| end != "gpkg")) {
             return open_folder(&self.store, layout);

@@ -1,7 +1,5 @@
 """The file store, inputs and outputs in S3, and what happens when it fails. `.ci/with-s3` gives the server."""
 import base64
-import csv
-import io
 import os
 import random
 import re
@@ -134,7 +132,7 @@ def test_deltalake_reads_a_table_through_every_command(s3):
     s3.run("put -C weather moved.csv -c @/lake --mode modify --key station")
     (s3.folder / "patch.csv").write_text("station,sky\nS1,clear\n")
     s3.run("put patch.csv -f weather -c @/lake --mode patch --key station")
-    s3.run("delete-features -c @/lake -q \"station = 'S2'\"")
+    s3.run("delete-features --force -c @/lake -q \"station = 'S2'\"")
     del places["S2"]
     places |= stations(s3.folder / "one.csv", 3, 1)
     s3.run("put -C weather one.csv -c @/lake --replace-where \"station = 'S3'\"")
@@ -183,8 +181,8 @@ def test_large_files_go_up_in_parts_and_only_the_wanted_columns_come_down(s3, pr
     reads = [request for request in proxy.seen if request.command == "GET" and request.path.endswith(".parquet")]
     spans = [request.fields["range"].removeprefix("bytes=").split("-") for request in reads]
     assert 0 < sum(int(last) - int(first) for first, last in spans) < 1_000_000
-    s3.run("export -c @/lake -a n,text -o back.csv")
-    assert (s3.folder / "back.csv").read_text() == (s3.folder / "large.csv").read_text()
+    s3.run("export -c @/lake -a n,text -o back.csv --no-header")
+    assert (s3.folder / "back.csv").read_text() == (s3.folder / "large.csv").read_text().removeprefix("n,text\n")
 
 
 def test_inputs_are_keys_folders_and_patterns_with_receipts(s3):
@@ -193,8 +191,8 @@ def test_inputs_are_keys_folders_and_patterns_with_receipts(s3):
     s3.put("in/empty/", b"")
 
     def numbers(url):
-        s3.run(f"convert '{url}' -f t -o n.csv --overwrite")
-        return [int(row["n"]) for row in csv.DictReader(io.StringIO((s3.folder / "n.csv").read_text()))]
+        s3.run(f"convert '{url}' -f t -a n --no-header -o n.csv --overwrite")
+        return [int(line) for line in (s3.folder / "n.csv").read_text().split()]
 
     assert numbers("@/in/a é+.csv") == [0]
     assert numbers("@/in") == numbers("@/in/") == [0, 1, 3, 2]
@@ -329,11 +327,10 @@ def test_a_commit_that_cannot_be_confirmed_says_so_and_a_rerun_is_safe(s3, proxy
     assert len(s3.table("weather")) == s3.count() == 10
 
 
-@pytest.mark.parametrize(("commits", "name"), [(0, "weather"), (1, "climate"), (2, "climate")])
-def test_an_interrupted_rename_leaves_one_whole_type(s3, proxy, commits, name):
+@pytest.mark.parametrize(("step", "name"), [("moving_to", "weather"), ("made_by", "climate"), ("is_removed", "climate")])
+def test_an_interrupted_rename_leaves_one_whole_type(s3, proxy, step, name):
     s3.run(PUT)
-    seen = proxy.seen
-    proxy.rule = outage_from(lambda _: sum(map(Request.is_commit, seen)) > commits, lambda _: None)
+    proxy.rule = outage_from(lambda request: step.encode() in request.body, lambda _: None)
     s3.run("update-schema -c @/lake --rename climate", 1, **proxy.settings)
     assert s3.run("get-type-names -c @/lake") == name + "\n"
     assert len(s3.table(name)) == s3.count() == 10
