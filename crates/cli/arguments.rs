@@ -1,6 +1,6 @@
 //! The command line. Each option is declared once, in the group of those that go with it.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -12,8 +12,10 @@ use geoingest_ingest::Budget;
 use crate::commands::features::{DeleteFeatures, Destroying, UpdateFeatures};
 use crate::commands::schema::{CreateSchema, GetSftConfig, UpdateSchema};
 
+use crate::avro_options::{AvroDesign, AvroWriting};
 use crate::column_options::{Meaning, Written};
 use crate::commands::query::{Selecting, StatsBounds, StatsCount};
+use crate::dated_path;
 
 /// Loads CSV, JSON and Avro feeds into geospatial stores, with every record accounted for.
 #[derive(Parser)]
@@ -31,6 +33,7 @@ Example:
 Exit status: 0 all stored or already there; 3 stored, with rejects; 1 a failure; 2 a command line that does not parse.";
 
 #[derive(Subcommand)]
+#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 pub enum Command {
     /// Load files, folders or standard input into a store
     #[command(
@@ -47,7 +50,7 @@ pub enum Command {
     /// Write a store's features to a file or standard output
     #[command(after_help = "Example:\n  geoingest export -f weather -o weather.avro")]
     Export(Export),
-    /// Print the converter that `put` would infer, to save and edit
+    /// Print the converter that `put` would infer, to save and edit, or an Avro schema
     #[command(after_help = "Example:\n  geoingest infer examples/weather.csv > stations.conf")]
     Infer(Infer),
     /// Count a store's features
@@ -149,20 +152,30 @@ pub struct Infer {
     pub feature_name: Option<String>,
     #[arg(short = 'F', long, alias = "format", value_enum, value_name = "FORM", default_value = "conf")]
     pub output_format: InferredForm,
+    /// Look at only the first N records of each input [default: all]
+    #[arg(long, value_name = "N")]
+    pub sample: Option<NonZeroU64>,
+    /// Print an Avro schema on one line
+    #[arg(long)]
+    pub compact: bool,
     #[command(flatten)]
     pub threads: Threads,
     #[command(flatten)]
     pub written: Written,
     #[command(flatten)]
     pub meaning: Meaning,
+    #[command(flatten)]
+    pub design: AvroDesign,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum InferredForm {
     /// A converter file with its feature type
     Conf,
     /// The feature type as a spec string
     Spec,
+    /// The Avro schema that `convert -F avro-plain` would write
+    Avsc,
 }
 
 #[derive(Args)]
@@ -395,8 +408,9 @@ pub enum SchemaCompatibility {
 #[derive(Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Writing {
-    /// The file to write, here or at s3:// [default: standard output]
-    #[arg(short, long, value_name = "FILE")]
+    /// The file to write, here or at s3://. In its name, {yyyyMMdd} or another pattern stands for the time in UTC
+    /// [default: standard output]
+    #[arg(short, long, value_name = "FILE", value_parser = dated_path::parser())]
     pub output: Option<PathBuf>,
     #[arg(short = 'F', long, alias = "format", value_name = "FORMAT", value_parser = format, help = format_help())]
     pub output_format: Option<&'static Format>,
@@ -412,7 +426,7 @@ pub struct Writing {
     /// Gzip the output at this level, as a name that ends in .gz does at level 6. For Avro, the deflate level
     #[arg(long, value_name = "1..9", value_parser = clap::value_parser!(u8).range(1..=9))]
     pub gzip: Option<u8>,
-    /// In CSV and TSV, leave out the header row
+    /// In CSV and TSV, leave out the header row. With --schema, the input has none, and its columns go by position
     #[arg(long)]
     pub no_header: bool,
     /// If there are no features, write nothing at all
@@ -423,6 +437,8 @@ pub struct Writing {
     pub chunk_size: Option<u64>,
     #[arg(long, value_name = "HINTS", value_parser = hint, value_delimiter = ';', help = HINTS_HELP)]
     pub hints: Vec<(String, String)>,
+    #[command(flatten)]
+    pub avro: AvroWriting,
 }
 
 const HINTS_HELP: &str =

@@ -3,9 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
-use geoingest_avro::{Framing, Registry, Schema, Schemas};
+use geoingest_avro::{Design, Framing, Registry, Schema, Schemas};
+use geoingest_formats::{Format, PlainAvro};
+use geoingest_ingest::Output;
+
+use crate::dated_path;
 
 #[derive(Args)]
 #[command(next_help_heading = "How Avro input is written")]
@@ -36,7 +40,7 @@ impl AvroInput {
         };
         let Some(name) = self.avro_framing.as_deref().or(implied) else { return Ok((None, None)) };
         let needs_schema = Framing::NAMES[..2].contains(&name);
-        anyhow::ensure!(schema.is_some() || !needs_schema, "--avro-framing {name} needs the data's --avro-schema");
+        ensure!(schema.is_some() || !needs_schema, "--avro-framing {name} needs the data's --avro-schema");
         Ok((Some(Framing::named(name, schema.as_ref(), || self.lookup().map(Arc::new))?), schema))
     }
 
@@ -44,6 +48,96 @@ impl AvroInput {
         let schemas = Schemas::in_folder(self.schemas.as_deref())?;
         Ok(if let Some(url) = &self.schema_registry { schemas.with_registry(Registry::new(url)?) } else { schemas })
     }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "An Avro schema that is made for the features")]
+#[group(id = "design", multiple = true)]
+pub struct AvroDesign {
+    /// The record's name [default: the feature type's]
+    #[arg(long, value_name = "NAME")]
+    record_name: Option<String>,
+    /// The record's namespace
+    #[arg(long, value_name = "NAME")]
+    namespace: Option<String>,
+    /// The record's description
+    #[arg(long, value_name = "TEXT")]
+    doc: Option<String>,
+    /// Whether geometries are bytes or strings [default: wkb]
+    #[arg(long, value_name = "ENCODING", value_parser = ["wkb", "wkt"], ignore_case = true)]
+    geometry_encoding: Option<String>,
+}
+
+impl AvroDesign {
+    pub fn design(&self) -> Design {
+        Design {
+            record_name: self.record_name.clone(),
+            namespace: self.namespace.clone(),
+            doc: self.doc.clone(),
+            is_wkt: self.geometry_encoding.as_ref().is_some_and(|encoding| encoding.eq_ignore_ascii_case("wkt")),
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Plain Avro output (avro-plain and avro-json)")]
+pub struct AvroWriting {
+    /// The Avro schema to write: a file, or a name in ./schemas [default: one that is made for the features]
+    #[arg(long, value_name = "FILE", conflicts_with = "design")]
+    schema: Option<String>,
+    /// Also write the Avro schema to this file
+    #[arg(long, value_name = "FILE", value_parser = dated_path::parser())]
+    pub schema_out: Option<PathBuf>,
+    #[command(flatten)]
+    design: AvroDesign,
+}
+
+impl AvroWriting {
+    fn is_used(&self) -> bool {
+        self.schema.is_some() || self.schema_out.is_some() || self.design.design() != Design::default()
+    }
+
+    /// These options make `.avro` mean plain Avro, and `.json` its JSON encoding.
+    pub fn format(&self, named: Option<&'static Format>, path: Option<&Path>) -> Result<Option<&'static Format>> {
+        let by_path = path.and_then(Format::for_path);
+        if !self.is_used() {
+            return Ok(named.or(by_path));
+        }
+        let format = named.or_else(|| match by_path.map(|format| format.names[0]) {
+            None | Some("avro") => Format::named("avro-plain"),
+            Some("geojson" | "geojsonl") => Format::named("avro-json"),
+            _ => by_path,
+        });
+        ensure!(
+            format.is_some_and(Format::is_plain_avro),
+            "an Avro schema's options need -F avro-plain or -F avro-json"
+        );
+        Ok(format)
+    }
+
+    pub fn options(&self, has_ids: bool) -> Result<PlainAvro> {
+        let schema =
+            self.schema.as_deref().map(|name| schema_named(name, || Ok(Schemas::in_folder(None)?))).transpose()?;
+        if let Some(schema) = &schema {
+            schema
+                .wishes()
+                .and_then(|_| schema.with_mended_defaults())
+                .map_err(|reason| anyhow!("--schema: {reason}"))?;
+        }
+        Ok(PlainAvro { schema, design: self.design.design(), has_ids, ..PlainAvro::default() })
+    }
+
+    /// To be called once the output is complete.
+    pub fn write_schema(&self, output: &Output) -> Result<()> {
+        let Some((path, schema)) = self.schema_out.as_ref().zip(output.options.plain_avro.written.get()) else {
+            return Ok(());
+        };
+        Ok(geoingest_ingest::write_whole(path, indented(schema)?.as_bytes(), output.overwrite)?)
+    }
+}
+
+pub fn indented(schema: &Schema) -> Result<String> {
+    Ok(format!("{:#}\n", serde_json::from_str::<serde_json::Value>(schema.text())?))
 }
 
 /// A file, the JSON itself, or a name to look up.

@@ -127,9 +127,9 @@ impl Meaning {
             encoding: written.encoding,
             text: written.text_options(),
             meanings,
-            needs_ids: false,
             framing,
             avro_schema,
+            ..Request::default()
         })
     }
 }

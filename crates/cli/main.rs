@@ -7,6 +7,7 @@ mod avro_options;
 mod column_options;
 mod commands;
 mod console;
+mod dated_path;
 mod inputs;
 mod progress;
 mod report;

@@ -2,7 +2,9 @@
 #![cfg(test)]
 
 mod archives;
+mod avro_inference;
 mod avro_reading;
+mod avro_writing;
 mod bad_input;
 mod changing;
 mod changing_safely;

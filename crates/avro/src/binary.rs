@@ -1,6 +1,6 @@
 //! Avro's binary encoding. No length or count is trusted beyond the bytes that are there.
 
-use geoingest_core::{ReadError, limits};
+use geoingest_core::{ReadError, RowError, Value, limits};
 
 /// Why the end of a value cannot be found.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
@@ -93,6 +93,12 @@ impl<'a> Cursor<'a> {
         self.take(length)
     }
 
+    /// The branch of a union or the symbol of an enum.
+    #[inline]
+    pub fn choice<'c, T>(&mut self, choices: &'c [T]) -> Result<&'c T, Damage> {
+        usize::try_from(self.long()?).ok().and_then(|index| choices.get(index)).ok_or(Damage::UnionIndex)
+    }
+
     /// Whether another item of an array or map follows. `left` starts at 0, and counts down the current run.
     #[inline]
     pub fn has_item(&mut self, left: &mut u64) -> Result<bool, Damage> {
@@ -161,4 +167,27 @@ pub(crate) fn write_framed(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) 
     write_length(end - start, out);
     let length_bytes = out.len() - end;
     out[start..].rotate_right(length_bytes);
+}
+
+#[expect(clippy::inline_always, reason = "so that this match and the column's become one")]
+#[inline(always)]
+pub(crate) fn write_scalar(value: Value<'_>, out: &mut Vec<u8>) {
+    match value {
+        Value::Null => {}
+        Value::String(text) => write_bytes(text.as_bytes(), out),
+        Value::Integer(number) => write_long(number.into(), out),
+        Value::Long(number) | Value::Date(number) => write_long(number, out),
+        Value::Float(number) => out.extend_from_slice(&number.to_le_bytes()),
+        Value::Double(number) => out.extend_from_slice(&number.to_le_bytes()),
+        Value::Boolean(truth) => out.push(truth.into()),
+        Value::Uuid(bytes) => write_bytes(&bytes, out),
+        Value::Bytes(bytes) => write_bytes(bytes, out),
+        Value::Geometry(geometry) => write_bytes(geometry.wkb(), out),
+        _ => unreachable!("a collection has no one way to be written"),
+    }
+}
+
+#[inline]
+pub(crate) fn check_record_size(bytes: usize) -> Result<(), RowError> {
+    if bytes > limits::RECORD_BYTES { Err(RowError::new(Damage::TooLarge.to_string())) } else { Ok(()) }
 }

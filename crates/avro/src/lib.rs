@@ -19,4 +19,7 @@ pub use container::{Block, Codec, ContainerReader, MAGIC, Run, SCHEMA_KEY};
 pub use framing::Framing;
 pub use geoavro::{Collections, GeoAvroEncoder, GeoAvroReader, SPEC_KEY, decode_again};
 pub use lookup::{LookupError, Registry, Schemas};
-pub use plain::{Datum, LogicalTypes, Schema};
+pub use plain::write::{
+    AVRO_TYPE, DATE_ONLY, Design, Encoding, Losses, PlainEncoder, REQUIRED, Structure, Wants, Wish,
+};
+pub use plain::{Datum, LogicalTypes, Schema, fraction_of_second};

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use geoingest_formats::{Format, Options, Remarks, split_gzip_suffix};
-use geoingest_ingest::Output;
+use geoingest_ingest::{IngestError, Output};
 use geoingest_store::Query;
 
 use crate::arguments::{Export, Writing};
@@ -22,6 +22,7 @@ pub fn export(arguments: &Export) -> Result<Exit> {
     let counts = geoingest_ingest::export(&*store, &type_name, &query, &output, arguments.threads.count(), &progress);
     progress.clear();
     let counts = counts?;
+    arguments.writing.avro.write_schema(&output)?;
     let (features, pace) = (counted(counts.written, "feature"), summary::pace(counts, started.elapsed()));
     say(format_args!("Wrote {features} of {type_name} from {} {} {pace}", store.location(), destination(&output)));
     summary::of_output(&output);
@@ -36,6 +37,15 @@ impl Writing {
         if let Some(path) = &path {
             ensure!(!is_among(path, sources), "{} is being read, so it cannot be the output", path.display());
         }
+        if let Some(schema) = &self.avro.schema_out {
+            let in_use: Vec<_> = sources.iter().copied().chain(path.as_deref()).collect();
+            ensure!(
+                !is_among(schema, &in_use),
+                "{} is in use by this run, so the schema cannot go there",
+                schema.display()
+            );
+            ensure!(self.overwrite || !schema.is_file(), IngestError::OutputExists(schema.clone()));
+        }
         let options = Options {
             codec: self.codec.clone(),
             gzip: self.gzip,
@@ -43,9 +53,10 @@ impl Writing {
             no_header: self.no_header,
             no_ids: !query.lists_id(),
             hints: self.hints.iter().cloned().collect(),
+            plain_avro: self.avro.options(query.attributes.is_some() && query.lists_id())?,
             remarks: Remarks::default(),
         };
-        let format = self.output_format.or_else(|| Format::for_path(path.as_ref()?));
+        let format = self.avro.format(self.output_format, path.as_deref())?;
         let extension = path.as_ref().and_then(|path| Some(split_gzip_suffix(path).0.extension()?.to_owned()));
         if let Some(extension) = extension.filter(|_| format.is_none()) {
             let extension = extension.display();

@@ -3,19 +3,27 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
-use geoingest_convert::{Inferred, Request};
+use anyhow::{Context, Result, bail, ensure};
+use geoingest_avro::Design;
+use geoingest_convert::{AvroOutput, Inferred, Request, Sample};
 use geoingest_ingest::{Contents, Input};
 use geoingest_store::DataStore;
 
 use crate::arguments::{Infer, InferredForm};
-use crate::{Exit, inputs};
+use crate::avro_options::indented;
+use crate::{Exit, console, inputs};
 
 pub fn infer(arguments: &Infer) -> Result<Exit> {
     let mut inputs = inputs::gather(&arguments.inputs, &[])?;
     arguments.written.choose_layer(&mut inputs);
     let name = arguments.feature_name.clone().or_else(|| name_of_file(&inputs)).unwrap_or_else(|| "features".into());
-    let request = arguments.meaning.request(&arguments.written)?;
+    let (is_avro, design) = (arguments.output_format == InferredForm::Avsc, arguments.design.design());
+    ensure!(is_avro || (design == Design::default() && !arguments.compact), "an Avro schema's options need -F avsc");
+    let request = Request {
+        avro_output: is_avro.then_some(AvroOutput::Inferred),
+        sample: arguments.sample.map(|size| Sample::new(size.get())),
+        ..arguments.meaning.request(&arguments.written)?
+    };
     let Some(inferred) = inferred(&mut inputs, Some(&name), &request, None, arguments.threads.count())? else {
         bail!("GeoAvro carries its own type, and needs no converter: load it with replay")
     };
@@ -25,6 +33,12 @@ pub fn infer(arguments: &Infer) -> Result<Exit> {
     let text = match arguments.output_format {
         InferredForm::Conf => inferred.text,
         InferredForm::Spec => inferred.converter.feature_type().spec() + "\n",
+        InferredForm::Avsc => {
+            let (schema, renamed) =
+                design.schema(inferred.converter.feature_type(), false).map_err(anyhow::Error::msg)?;
+            renamed.into_iter().for_each(console::say);
+            if arguments.compact { format!("{}\n", schema.text()) } else { indented(&schema)? }
+        }
     };
     io::stdout().write_all(text.as_bytes())?;
     Ok(Exit::Success)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use geoingest_convert::{Catalog, Choice, Converter, Inferred, Meanings, ReadOptions, Variables};
+use geoingest_convert::{AvroOutput, Catalog, Choice, Converter, Inferred, Meanings, ReadOptions, Request, Variables};
 use geoingest_ingest::{
     Budget, Compatibility, Decoder, FlushPolicy, INPUT_FILE_PATH, Input, InputReport, Job, Reader, RejectLog, Status,
     WriteMode, WriteOptions, WriterCache,
@@ -28,7 +28,7 @@ pub fn put(Put { reading, converting, storing }: &Put) -> Result<Exit> {
         "inference reads to the end, and a pipe with --flush-interval may have none: save a converter by running \
          infer on a sample and give it to --converter, or use replay for GeoAvro"
     );
-    let reader = converting.reader(reading, &mut inputs, Some((&*store, storing)))?;
+    let reader = converting.reader(reading, &mut inputs, Some((&*store, storing)), None)?;
     store_inputs(reading, inputs, reader, storing, &store)
 }
 
@@ -44,7 +44,11 @@ pub fn convert(Convert { reading, converting, selecting, writing }: &Convert) ->
     let output = writing.output(&inputs.iter().filter_map(Input::path).collect::<Vec<_>>(), &query)?;
     let shares_stdout = output.path.is_none() && reading.report.as_deref() == Some(Path::new("-"));
     ensure!(!shares_stdout, "the features and the report cannot both go to standard output: add --output");
-    let reader = converting.reader(reading, &mut inputs, None)?;
+    let avro_output = output.format.is_plain_avro().then(|| match output.options.plain_avro.schema.clone() {
+        Some(schema) => AvroOutput::Given { schema, by_position: writing.no_header },
+        None => AvroOutput::Inferred,
+    });
+    let reader = converting.reader(reading, &mut inputs, None, avro_output)?;
 
     let beside = output.path.as_deref().filter(|path| !path.exists() || path.is_file());
     let rejects = RejectLog::beside(beside.unwrap_or(Path::new("geoingest")));
@@ -54,6 +58,7 @@ pub fn convert(Convert { reading, converting, selecting, writing }: &Convert) ->
     let exit = run.finish(&reports, "Wrote", &destination(&output))?;
     if !matches!(exit, Exit::Failure) {
         summary::of_output(&output);
+        writing.avro.write_schema(&output)?;
     }
     Ok(exit)
 }
@@ -136,12 +141,18 @@ impl Storing {
 type Destination<'a> = Option<(&'a dyn DataStore, &'a Storing)>;
 
 impl Converting {
-    fn reader(&self, reading: &Reading, inputs: &mut [Input], destination: Destination<'_>) -> Result<Reader> {
+    fn reader(
+        &self,
+        reading: &Reading,
+        inputs: &mut [Input],
+        destination: Destination<'_>,
+        avro_output: Option<AvroOutput>,
+    ) -> Result<Reader> {
         self.written.choose_layer(inputs);
         if let Some(converter) = &self.converter {
             return self.reader_with(converter, reading, destination);
         }
-        let mut request = self.meaning.request(&self.written)?;
+        let mut request = Request { avro_output, ..self.meaning.request(&self.written)? };
         request.needs_ids = destination.is_some_and(|(_, storing)| {
             matches!(storing.mode, Some(Mode::Modify | Mode::Patch)) && storing.key.is_none()
         });

@@ -42,7 +42,8 @@ pub use format::{Input, ReadOptions, Stopped, Surroundings, Variables};
 pub use geoingest_hocon::Error as LoadError;
 pub use geoingest_hocon::Origin;
 pub use infer::{
-    Findings, InferError, Inference, Inferred, Meanings, Request, Survey, TextOptions, input_format_named,
+    AvroOutput, Findings, InferError, Inference, Inferred, Meanings, Request, Sample, Survey, TextOptions,
+    input_format_named,
 };
 pub use text::encoding_named;
 pub use tolerant::{DateOrder, DecimalMark, type_named};

@@ -74,9 +74,15 @@ impl Format {
         FORMATS.iter().find(|format| format.extensions.iter().any(|own| extension.eq_ignore_ascii_case(own)))
     }
 
+    /// Whether it is Avro of any schema, and so takes [`Options::plain_avro`].
+    pub fn is_plain_avro(&self) -> bool {
+        matches!(self.names[0], "avro-plain" | "avro-json")
+    }
+
     /// The usual extension. A variant such as `avro-native` has that of its main format.
     pub fn extension(&self) -> &'static str {
-        self.extensions.first().copied().or_else(|| self.names[0].split('-').next()).unwrap_or_default()
+        let main = || self.names[0].split('-').next().filter(|_| self.names[0] != "avro-json").unwrap_or("jsonl");
+        self.extensions.first().copied().unwrap_or_else(main)
     }
 
     pub fn open(

@@ -7,6 +7,7 @@
 
 mod arrow;
 mod avro;
+mod avro_plain;
 mod bin;
 mod cell;
 mod delimited;
@@ -31,6 +32,7 @@ mod stream;
 
 use geoingest_core::{FeatureSink, SinkError};
 
+pub use avro_plain::PlainAvro;
 pub use bin::HINTS;
 pub use format::Format;
 pub use geojson::GeoJsonFeatures;
@@ -47,6 +49,8 @@ pub const FORMATS: &[Format] = &[
         .served_as("application/vnd.apache.arrow.stream"),
     Format::new(&["avro"], &["avro"], avro::open_opaque).with_labels().with_codecs().served_as("application/avro"),
     Format::new(&["avro-native"], &[], avro::open_native).with_labels().with_codecs().served_as("application/avro"),
+    Format::new(&["avro-plain"], &[], avro_plain::open_container).with_codecs().served_as("application/avro"),
+    Format::new(&["avro-json"], &[], avro_plain::open_json).served_as("application/x-ndjson"),
     Format::new(&["bin"], &["bin"], bin::open),
     Format::new(&["csv"], &["csv"], delimited::open_csv).served_as("text/csv; charset=utf-8"),
     Format::new(&["tsv"], &["tsv"], delimited::open_tsv).served_as("text/tab-separated-values; charset=utf-8"),

@@ -113,6 +113,18 @@ impl Draft {
     }
 }
 
+/// Writes a small file that goes with an output, and appears as one does.
+pub fn write_whole(path: &Path, bytes: &[u8], overwrite: bool) -> Result<(), IngestError> {
+    let failed = IngestError::writing(path);
+    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        return fs::write(path, bytes).map_err(failed);
+    }
+    let real = path.canonicalize().unwrap_or_else(|_| path.into());
+    let mut draft = Draft::beside(&real).map_err(&failed)?;
+    draft.create(&real).and_then(|mut file| file.write_all(bytes)).map_err(failed)?;
+    draft.publish(&real, overwrite, &[])
+}
+
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

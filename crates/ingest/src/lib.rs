@@ -38,6 +38,7 @@ mod unpack;
 pub use account::Budget;
 pub use cache::{FlushPolicy, WriterCache};
 pub use compatibility::Compatibility;
+pub use draft::write_whole;
 pub use edit::Editor;
 pub use error::IngestError;
 pub use infer::{Contents, converter_of_rejects, survey};

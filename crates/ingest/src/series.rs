@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use geoingest_core::{
     BatchEncoder, Encoded, FeatureBatch, FeatureSink, FeatureType, Payload, Refusal, SinkError, limits,
 };
-use geoingest_formats::FileWriter;
+use geoingest_formats::{FileWriter, Options, Remarks};
 
 use crate::Output;
 use crate::draft::Draft;
@@ -96,7 +96,9 @@ fn trial(
     let mut draft = path.map(Draft::beside).transpose()?;
     let out = draft.as_mut().zip(path).map(|(draft, path)| draft.create(path)).transpose()?;
     let out = out.unwrap_or_else(|| geoingest_formats::Output::stream(io::sink()));
-    let mut writer = output.format.open(out, feature_type, &output.options)?;
+    // What is written only to be measured must not be counted.
+    let remarks = batch.map_or_else(|| output.options.remarks.clone(), |_| Remarks::default());
+    let mut writer = output.format.open(out, feature_type, &Options { remarks, ..output.options.clone() })?;
     let encoder = writer.encoder();
     if let Some(batch) = batch {
         writer.append(encoder.encode(batch)?.payload)?;

@@ -38,7 +38,7 @@ pub use cache::Cache;
 pub use cast::Cast;
 pub use compile::Scope;
 pub use crs::Crs;
-pub use date_pattern::DateReader;
+pub use date_pattern::{DateReader, format_date};
 pub use expression::{Expression, ExpressionError, ExpressionKind, Literal};
 pub use functions::{FAMILIES, Family, Function};
 pub use json_path::{Filter, JsonPath, PathFunction, Step};

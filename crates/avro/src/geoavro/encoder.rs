@@ -6,7 +6,7 @@ use arrow_array::Array;
 use geoingest_core::user_data::{self, VISIBILITY};
 use geoingest_core::{
     Attribute, AttributeType, BatchEncoder, Column, Encoded, FeatureBatch, FeatureType, Payload, Refusal, RowError,
-    ScalarType, Scratch, SinkError, Value, limits, packed,
+    ScalarType, Scratch, SinkError, Value, packed,
 };
 
 use super::schema::{acceptable_spec, schema};
@@ -14,7 +14,9 @@ use super::user_data::BRANCHES;
 use super::{
     ABSENT, HEADER_VERSION, NAME_KEY, NATIVE_VERSION, PRESENT, SPEC_KEY, UNION_USER_DATA_VERSION, VERSION_KEY, wkb,
 };
-use crate::binary::{write_bytes, write_framed, write_items, write_length, write_long};
+use crate::binary::{
+    check_record_size, write_bytes, write_framed, write_items, write_length, write_long, write_scalar,
+};
 use crate::container::{Codec, ContainerWriter};
 
 /// How lists and maps are written.
@@ -101,10 +103,7 @@ impl GeoAvroEncoder {
         } else {
             write_user_data(batch, row, scratch, out)?;
         }
-        if out.len() - start > limits::RECORD_BYTES {
-            return Err(RowError::new(format!("the limit on record size is {} MiB", limits::RECORD_BYTES >> 20)));
-        }
-        Ok(dropped_measures)
+        check_record_size(out.len() - start).map(|()| dropped_measures)
     }
 
     #[inline(never)]
@@ -160,23 +159,6 @@ fn write_nullable(value: Value<'_>, out: &mut Vec<u8>) {
     } else {
         out.push(PRESENT);
         write_scalar(value, out);
-    }
-}
-
-#[expect(clippy::inline_always, reason = "so that this match and the column's become one")]
-#[inline(always)]
-fn write_scalar(value: Value<'_>, out: &mut Vec<u8>) {
-    match value {
-        Value::Null => {}
-        Value::String(text) => write_bytes(text.as_bytes(), out),
-        Value::Integer(number) => write_long(number.into(), out),
-        Value::Long(number) | Value::Date(number) => write_long(number, out),
-        Value::Float(number) => out.extend_from_slice(&number.to_le_bytes()),
-        Value::Double(number) => out.extend_from_slice(&number.to_le_bytes()),
-        Value::Boolean(truth) => out.push(truth.into()),
-        Value::Uuid(bytes) => write_bytes(&bytes, out),
-        Value::Bytes(bytes) => write_bytes(bytes, out),
-        _ => unreachable!("only scalars are elements or user data"),
     }
 }
 

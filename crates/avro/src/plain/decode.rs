@@ -9,6 +9,7 @@ use geoingest_core::{
 use super::node::{Logical, Node, Record};
 use super::resolve::{Adapter, Rearranged};
 use super::schema::Schema;
+use super::time::duration_text;
 use crate::binary::{Cursor, Damage};
 use crate::geoavro::{check_distinct_keys, text};
 
@@ -84,11 +85,6 @@ impl<'a> Walk<'a> {
         }
     }
 
-    #[inline]
-    fn choice<'c, T>(&mut self, choices: &'c [T]) -> Result<&'c T, Damage> {
-        usize::try_from(self.cursor.long()?).ok().and_then(|index| choices.get(index)).ok_or(Damage::UnionIndex)
-    }
-
     fn skip(&mut self, node: usize, depth: usize) -> Result<(), Damage> {
         let nodes = self.nodes;
         match &nodes[node] {
@@ -101,7 +97,7 @@ impl<'a> Walk<'a> {
             Node::Bytes | Node::String => self.cursor.bytes().map(drop),
             Node::Fixed(size, _) => self.cursor.take(*size).map(drop),
             Node::Logical(_, stored) => self.skip(*stored, depth),
-            Node::Union(branches) => self.choice(branches).and_then(|branch| self.skip(*branch, depth + 1)),
+            Node::Union(branches) => self.cursor.choice(branches).and_then(|branch| self.skip(*branch, depth + 1)),
             Node::Record(record) => {
                 self.admit(record.fields.len(), depth)?;
                 record.fields.iter().try_for_each(|field| self.skip(field.node, depth + 1))
@@ -137,7 +133,7 @@ impl<'a> Reader<'a> {
         let nodes = self.walk.nodes;
         let mut node = &nodes[node];
         while let Node::Union(branches) = node {
-            (node, depth) = (&nodes[*self.walk.choice(branches)?], depth + 1);
+            (node, depth) = (&nodes[*self.walk.cursor.choice(branches)?], depth + 1);
         }
         let cursor = &mut self.walk.cursor;
         match node {
@@ -153,7 +149,7 @@ impl<'a> Reader<'a> {
                 Ok(text) => *slot = Value::String(text),
                 Err(misfit) => self.note(misfit),
             },
-            Node::Enum(own) => *slot = Value::String(self.walk.choice(&own.symbols)?),
+            Node::Enum(own) => *slot = Value::String(self.walk.cursor.choice(&own.symbols)?),
             Node::Logical(logical, stored) => self.logical(*logical, *stored, slot)?,
             Node::Record(record) => *slot = self.record(record, depth)?,
             Node::Adapter(adapter) => self.adapt(adapter, slot, depth)?,
@@ -235,7 +231,7 @@ impl<'a> Reader<'a> {
                     (_, Err(misfit)) => self.note(misfit),
                 }
             }
-            Adapter::Symbols(symbols) => match self.walk.choice(symbols)? {
+            Adapter::Symbols(symbols) => match self.walk.cursor.choice(symbols)? {
                 Ok(symbol) => *slot = Value::String(symbol),
                 Err(reason) => self.note(ValueError::new(reason)),
             },
@@ -294,7 +290,8 @@ impl<'a> Reader<'a> {
             (Logical::Date, Value::Integer(days)) => Some(Value::Date(i64::from(days) * date::MILLIS_PER_DAY)),
             (Logical::TimeOfDay(tick), Value::Integer(ticks)) => Some(tick.time_of_day(ticks.into(), scratch)),
             (Logical::TimeOfDay(tick), Value::Long(ticks)) => Some(tick.time_of_day(ticks, scratch)),
-            (Logical::Timestamp(tick), Value::Long(ticks)) => Some(tick.timestamp(ticks, scratch)),
+            (Logical::Timestamp { tick, .. }, Value::Long(ticks)) => Some(tick.timestamp(ticks, scratch)),
+            (Logical::Duration, Value::Bytes(bytes)) => duration_text(bytes, scratch).map(Value::String),
             (Logical::Uuid, Value::String(text)) => parse_uuid(text).map(Value::Uuid),
             (Logical::Uuid, Value::Bytes(bytes)) => bytes.try_into().ok().map(Value::Uuid),
             (Logical::Decimal(decimal), Value::Bytes(bytes)) => decimal.of_bytes(bytes, scratch),

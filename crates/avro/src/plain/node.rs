@@ -58,9 +58,16 @@ pub(super) struct Field {
 pub(super) enum Logical {
     Date,
     TimeOfDay(Tick),
-    Timestamp(Tick),
+    Timestamp { tick: Tick, is_local: bool },
+    Duration,
     Uuid,
     Decimal(Decimal),
+}
+
+impl Field {
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name == name || self.aliases.iter().any(|alias| alias == name)
+    }
 }
 
 impl Node {

@@ -90,8 +90,10 @@ impl Schema {
             Node::Float => ScalarType::Float.into(),
             Node::Double => ScalarType::Double.into(),
             Node::Bytes | Node::Fixed(..) => ScalarType::Bytes.into(),
-            Node::String | Node::Enum(_) | Node::Logical(Logical::TimeOfDay(_), _) => ScalarType::String.into(),
-            Node::Logical(Logical::Date | Logical::Timestamp(_), _) => ScalarType::Date.into(),
+            Node::String | Node::Enum(_) | Node::Logical(Logical::TimeOfDay(_) | Logical::Duration, _) => {
+                ScalarType::String.into()
+            }
+            Node::Logical(Logical::Date | Logical::Timestamp { .. }, _) => ScalarType::Date.into(),
             Node::Logical(Logical::Uuid, _) => ScalarType::Uuid.into(),
             Node::Logical(Logical::Decimal(decimal), _) => decimal.holds(),
             Node::Array(items) if depth == 0 => Holds::list_of(self.holds(*items, 1)),

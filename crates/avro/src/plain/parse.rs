@@ -128,7 +128,8 @@ impl Parser {
         let properties = other_keys(json, &["type", "name", "doc", "aliases", "default", "order"]);
         let value = without_null(&self.nodes, node);
         if counts_epoch_millis(&properties) && matches!(self.nodes[value], Node::Long) {
-            self.nodes[value] = Node::Logical(Logical::Timestamp(Tick::Millisecond), self.add(Node::Long));
+            self.nodes[value] =
+                Node::Logical(Logical::Timestamp { tick: Tick::Millisecond, is_local: false }, self.add(Node::Long));
         }
         let default = json.get("default").map(Json::to_string);
         Field { name: name.into(), node, aliases: aliases(json), default, properties }
@@ -138,13 +139,15 @@ impl Parser {
     fn annotated(&mut self, place: usize, json: &Json) -> usize {
         let Some(name) = json["logicalType"].as_str() else { return place };
         let small = |key: &str| u8::try_from(json[key].as_u64().unwrap_or_default()).ok();
+        let timestamp = |tick| Logical::Timestamp { tick, is_local: name.starts_with("local-") };
         let logical = match (name.trim_start_matches("local-"), &self.nodes[place]) {
             ("date", Node::Int) => Logical::Date,
             ("time-millis", Node::Int) => Logical::TimeOfDay(Tick::Millisecond),
             ("time-micros", Node::Long) => Logical::TimeOfDay(Tick::Microsecond),
-            ("timestamp-millis", Node::Long) => Logical::Timestamp(Tick::Millisecond),
-            ("timestamp-micros", Node::Long) => Logical::Timestamp(Tick::Microsecond),
-            ("timestamp-nanos", Node::Long) => Logical::Timestamp(Tick::Nanosecond),
+            ("timestamp-millis", Node::Long) => timestamp(Tick::Millisecond),
+            ("timestamp-micros", Node::Long) => timestamp(Tick::Microsecond),
+            ("timestamp-nanos", Node::Long) => timestamp(Tick::Nanosecond),
+            ("duration", Node::Fixed(12, _)) => Logical::Duration,
             ("uuid", Node::String | Node::Fixed(16, _)) => Logical::Uuid,
             ("decimal", Node::Bytes | Node::Fixed(..))
                 if let Some((precision @ 1.., scale)) = small("precision").zip(small("scale"))

@@ -82,7 +82,7 @@ impl Resolver<'_> {
                 return self.pair(written, fits.min_by_key(|(distance, _)| *distance).ok_or_else(none)?.1, depth);
             }
             (Node::Logical(own, _), Node::Logical(other, inner)) if own != other => {
-                let is_instant = |logical: &Logical| matches!(logical, Logical::Date | Logical::Timestamp(_));
+                let is_instant = |logical: &Logical| matches!(logical, Logical::Date | Logical::Timestamp { .. });
                 let is_alike = discriminant(own) == discriminant(other) || (is_instant(own) && is_instant(other));
                 if !is_alike || self.distance(written, *inner).is_none() {
                     return Err("their logical types differ".into());

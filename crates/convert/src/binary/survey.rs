@@ -60,7 +60,8 @@ pub(super) fn supposed(
 pub(super) fn survey(description: String, keys: Vec<String>, opened: Opened, request: &Arc<Request>) -> Survey {
     let Opened { outline, tasks } = opened;
     let spelling = spelling(description, keys, &outline);
-    if let Some(records) = outline.records.filter(|_| leaves_no_doubt(&outline) && request.to_string().is_empty()) {
+    let asks_nothing = request.to_string().is_empty() && request.avro_output.is_none();
+    if let Some(records) = outline.records.filter(|_| leaves_no_doubt(&outline) && asks_nothing) {
         let mut findings = Findings { records, ..declared(&outline) };
         for leaf in &outline.leaves {
             column_of(&mut findings, leaf).vouch_for(records);
@@ -123,7 +124,11 @@ impl Sink for Surveyor<'_> {
 
     fn take(&mut self, _: Place, entry: Result<Entry<'_>, RowError>, scratch: &Scratch) -> Result<(), ReadError> {
         let Self { outline, findings, judge, wanted } = self;
+        if findings.records >= judge.most_records {
+            return Ok(());
+        }
         findings.records += 1;
+        findings.broken += u64::from(entry.is_err());
         let Ok(Entry { columns: columns @ [_, ..], .. }) = entry else { return Ok(()) };
         let wanted = wanted.get_or_insert_with(|| {
             let places: HashMap<_, _> = columns.iter().map(|(name, _)| *name).zip(0..).collect();

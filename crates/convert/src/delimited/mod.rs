@@ -10,6 +10,7 @@ mod cut;
 mod dialect;
 mod named;
 mod opening;
+mod position;
 mod repeat;
 mod settle;
 mod sniff;

@@ -79,7 +79,7 @@ impl Layout {
                     let header_start = header.rfind(['\r', '\n']).map_or(0, |at| at + 1);
                     let line = window.line + count_line_breaks(&window.bytes[..header_start]);
                     sample.check(header_start..data_start).map_err(|fault| ReadError::at_line(line, fault))?;
-                    let units = if self.names.is_empty() && table.exported.is_none() {
+                    let units = if !table.row.is_empty() && table.exported.is_none() {
                         units_length(&sample.text[data_start..], &table)
                     } else {
                         0

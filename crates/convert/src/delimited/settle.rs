@@ -58,10 +58,14 @@ impl Settler {
         for (place, reader) in readers {
             let Conventions { date_order, decimal_mark } = reader.pinned;
             match reader.target {
-                Target::Type(AttributeType::Scalar(Date)) if date_order.is_none() && reader.dates.format.is_none() => {
+                Target::Type(AttributeType::Scalar(Date)) | Target::FineTime
+                    if date_order.is_none() && reader.dates.format.is_none() =>
+                {
                     evidence.dates.push(place);
                 }
-                Target::Coordinate | Target::Type(AttributeType::Scalar(Integer | Long | Float | Double))
+                Target::Coordinate
+                | Target::Decimal
+                | Target::Type(AttributeType::Scalar(Integer | Long | Float | Double))
                     if decimal_mark.is_none() =>
                 {
                     let is_coordinate = reader.target == Target::Coordinate;

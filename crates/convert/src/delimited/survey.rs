@@ -7,12 +7,12 @@ use geoingest_core::{ReadError, Value};
 use geoingest_hocon::Document;
 
 use super::opening::Layout;
-use super::sniff;
 use super::table::Table;
-use crate::Input;
+use super::{position, sniff};
 use crate::format::Piece;
 use crate::infer::{Findings, Head, InputFormat, Job, Judge, Request, Role, Source, Spelling, Survey, quote};
 use crate::text::SectionText;
+use crate::{AvroOutput, Input, TextOptions};
 
 pub(crate) const INPUT_FORMAT: InputFormat = InputFormat { names: &["csv", "tsv"], recognises, survey };
 
@@ -33,18 +33,26 @@ fn survey(input: Input, request: &Arc<Request>) -> Result<Survey, ReadError> {
     let field = Box::new(|source: &Source<'_>| {
         format!("column = {}{}", quote(source.path[0]), if source.is_optional { ", optional = true" } else { "" })
     });
-    let Some((table, mut cutter)) = layout.open(input, |sample| sniff::find(sample, &layout))? else {
+    let find = |sample: &str| match &request.avro_output {
+        Some(AvroOutput::Given { schema, by_position }) if layout.names.is_empty() => {
+            position::find(sample, &layout, schema, *by_position)
+        }
+        _ => sniff::find(sample, &layout),
+    };
+    let Some((table, mut cutter)) = layout.open(input, find)? else {
         return Ok(Survey {
             spelling: Spelling { description: "empty".into(), keys, field },
             jobs: Box::new(std::iter::empty()),
         });
     };
 
-    let header = if layout.names.is_empty() {
-        format!("with a header, data from line {}", cutter.line())
-    } else {
-        "with no header".into()
-    };
+    let has_header = !table.row.is_empty();
+    if !has_header && layout.names.is_empty() {
+        let (delimiter, header) = (Some(table.dialect.delimiter), table.names.clone());
+        keys.extend(TextOptions { delimiter, header, ..TextOptions::default() }.layout_keys());
+    }
+    let header =
+        if has_header { format!("with a header, data from line {}", cutter.line()) } else { "with no header".into() };
     let description = format!("delimited text, separator {:?}, {header}", table.dialect.delimiter);
     let shared = Arc::new((table, Arc::clone(request)));
     let jobs = std::iter::from_fn(move || cutter.next_piece().transpose()).map(move |piece| {
@@ -77,8 +85,12 @@ fn findings(piece: &Piece, table: &Table, request: &Request) -> Result<Findings,
     let mut judge = Judge::new(request);
     let mut undecoded = None;
     table.each_row(&decoded, piece.sections[0].line, |row| {
+        if findings.records >= judge.most_records {
+            return false;
+        }
         findings.records += 1;
         if row.fault.is_some() {
+            findings.broken += 1;
             undecoded = decoded.check(row.span).err().map(|fault| ReadError::at_line(row.line, fault));
             return undecoded.is_none();
         }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use geoingest_avro::Structure;
 use geoingest_core::{AttributeType, ScalarType, Value, limits};
 
 use super::axis::{Axis, Family};
@@ -38,6 +39,8 @@ pub(crate) struct Column {
     pub crs: Option<String>,
     /// Whether its children do not tell all that it holds.
     pub is_opaque: bool,
+    /// Its JSON arrays and objects, if the judge keeps their structure.
+    pub structure: Structure,
     /// Whether it occurred twice in one parent. Its profile is then that of a list's items.
     pub(super) repeats: bool,
     last_parent: Option<u64>,
@@ -183,6 +186,7 @@ impl Column {
         self.repeats |= other.repeats;
         self.is_opaque |= other.is_opaque;
         self.profile.merge(other.profile);
+        self.structure.merge(other.structure);
         for child in other.children {
             self.child(&child.key).merge(child);
         }

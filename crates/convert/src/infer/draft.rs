@@ -1,15 +1,16 @@
 //! From a tree of columns to the fields and attributes of a converter.
 
+use geoingest_avro::Wants;
 use geoingest_core::{AttributeType, FeatureType, ScalarType, did_you_mean, limits};
 
 use super::geometry::Position;
 use super::kind::{Decider, Decision};
-use super::{Column, InferError, Inference, Meanings, Request, Role};
+use super::{AvroOutput, Column, InferError, Inference, Meanings, Request, Role};
 use crate::names::{UniqueNames, loosely};
 use crate::tolerant::DateFormat;
 
-const DATE: AttributeType = AttributeType::Scalar(ScalarType::Date);
-const TEXT: AttributeType = AttributeType::Scalar(ScalarType::String);
+pub(super) const DATE: AttributeType = AttributeType::Scalar(ScalarType::Date);
+pub(super) const TEXT: AttributeType = AttributeType::Scalar(ScalarType::String);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Use {
@@ -19,6 +20,7 @@ pub(super) enum Use {
 }
 
 /// A column that becomes a field.
+#[expect(clippy::struct_excessive_bools, reason = "each is a separate fact")]
 pub(super) struct Entry<'c> {
     pub column: &'c Column,
     /// Its key and those of the columns around it, outermost first.
@@ -37,6 +39,12 @@ pub(super) struct Entry<'c> {
     /// The CRS of a geometry that must be reprojected.
     pub crs: Option<String>,
     pub decision: Decision,
+    /// What the Avro field that takes it wants.
+    pub field: Option<Wants>,
+    /// Whether no time zone applies to it.
+    pub is_local: bool,
+    /// For its attribute.
+    pub options: Vec<(&'static str, String)>,
 }
 
 impl Entry<'_> {
@@ -48,7 +56,8 @@ impl Entry<'_> {
     pub fn is_free(&self) -> bool {
         let is_number =
             |kind| matches!(kind, ScalarType::Integer | ScalarType::Long | ScalarType::Float | ScalarType::Double);
-        !self.repeats && self.given.is_none_or(|kind| matches!(kind, AttributeType::Scalar(kind) if is_number(kind)))
+        let kind = self.exact_kind().map(AttributeType::Scalar).or(self.given);
+        !self.repeats && kind.is_none_or(|kind| matches!(kind, AttributeType::Scalar(kind) if is_number(kind)))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -89,7 +98,7 @@ impl<'c> Draft<'c> {
             stored,
             carried: inference.findings.carried.as_ref(),
         };
-        draft.flatten(&inference.findings.columns, &[], &[], meanings);
+        draft.flatten(&inference.findings.columns, &[], &[], request);
         if draft.entries.len() > limits::ATTRIBUTES {
             let reason = format!("there are too many columns: the limit on attributes is {}", limits::ATTRIBUTES);
             return Err(InferError(reason));
@@ -99,14 +108,23 @@ impl<'c> Draft<'c> {
         }
         draft.name_entries();
         draft.apply(meanings)?;
-        draft.position = draft.find_position(meanings, inference.findings.crs.as_deref())?;
+        let is_told = meanings.lon_column.is_some() || !meanings.geometry_columns.is_empty() || meanings.crs.is_some();
+        if request.given_schema().map_or(Ok(true), |schema| draft.fit_to(schema))? || is_told {
+            draft.position = draft.find_position(meanings, inference.findings.crs.as_deref())?;
+        }
         if meanings.lon_column.is_none() && meanings.geometry_columns.is_empty() {
             draft.check_shared_position(inference.inputs)?;
         }
 
         let decider = Decider::new(&draft.entries, request, &inference.findings.separators);
         for entry in &mut draft.entries {
-            entry.decision = decider.decide(entry)?;
+            entry.is_json |= entry.given.is_none() && entry.has_structure();
+            // A doubt about a column that is not written is no reason to stop.
+            let is_unused = request.given_schema().is_some() && entry.field.is_none() && !entry.is_coordinate;
+            entry.decision = decider.decide(entry).or_else(|doubt| is_unused.then_some(entry.decision).ok_or(doubt))?;
+        }
+        if matches!(request.avro_output, Some(AvroOutput::Inferred)) {
+            draft.describe_for_avro(request, inference.findings.records - inference.findings.broken);
         }
         if request.text.date_format.is_some() && !draft.entries.iter().any(|entry| entry.decision.uses_date_format) {
             return Err(InferError("no column fits the --date-format throughout: name one with --date-column".into()));
@@ -119,7 +137,8 @@ impl<'c> Draft<'c> {
         Ok(draft)
     }
 
-    fn flatten(&mut self, parent: &'c Column, path: &[&'c str], names: &[&'c str], meanings: &Meanings) {
+    fn flatten(&mut self, parent: &'c Column, path: &[&'c str], names: &[&'c str], request: &Request) {
+        let meanings = &request.meanings;
         for column in &parent.children {
             let is_content = column.role == Role::Content;
             let path = [path, (!is_content).then_some(&*column.key).as_slice()].concat();
@@ -154,12 +173,22 @@ impl<'c> Draft<'c> {
                 repeats: column.repeats,
                 crs: None,
                 decision: Decision::of(TEXT),
+                field: None,
+                is_local: false,
+                options: Vec::new(),
             };
             match column.role {
                 Role::Ignored => {}
                 Role::Unnamed | Role::Id if entry.is_empty() && column.declared.is_none() => {}
                 _ if is_whole && !is_transparent => self.entries.push(entry),
-                _ => self.flatten(column, &entry.path, &entry.names, meanings),
+                _ if !is_transparent && request.keeps_whole(column, &entry.name) => {
+                    let start = self.entries.len();
+                    self.flatten(column, &entry.path, &entry.names, request);
+                    let parts = self.entries.split_off(start).into_iter().filter(|part| part.is_needed_apart(meanings));
+                    self.entries.push(entry);
+                    self.entries.extend(parts.map(|part| Entry { purpose: Use::Helper, ..part }));
+                }
+                _ => self.flatten(column, &entry.path, &entry.names, request),
             }
         }
     }

@@ -65,6 +65,9 @@ impl<'r> Decider<'r> {
         let is_all_json = profile.values + profile.objects > 0 && profile.seen & !(seen::LIST | seen::OBJECT) == 0;
         let items = if entry.repeats { Some(profile) } else { profile.items.as_deref() };
         let decided = match given.or(entry.column.declared.filter(|_| !entry.is_json)) {
+            _ if let Some(kind) = entry.exact_kind() => {
+                self.as_given(profile, kind).map(|decision| Decision { kind: TEXT, ..decision })
+            }
             Some(AttributeType::Scalar(kind)) if !entry.is_json => self.as_given(profile, kind),
             Some(AttributeType::List(item)) if let Some(items) = items => {
                 self.as_given(items, item).map(|decision| Decision { kind: AttributeType::List(item), ..decision })

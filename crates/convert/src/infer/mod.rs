@@ -17,6 +17,7 @@
 //!
 //! The printer adds `name` and `read-as` to a field's keys. `read-as` takes text, JSON or a typed value from them.
 
+mod avro;
 mod axis;
 mod column;
 mod crs;
@@ -27,6 +28,7 @@ mod pairs;
 mod print;
 mod profile;
 mod request;
+mod sample;
 mod summary;
 
 use std::collections::BTreeSet;
@@ -36,12 +38,14 @@ use std::sync::Arc;
 
 use geoingest_core::{FeatureType, ReadError, did_you_mean};
 
+pub use self::avro::AvroOutput;
 pub(crate) use self::axis::{Axis, Family};
 pub(crate) use self::column::{Column, Role};
 pub(crate) use self::crs::unless_wgs84;
 pub(crate) use self::print::quote;
 pub(crate) use self::profile::Judge;
 pub use self::request::{Meanings, Request, TextOptions};
+pub use self::sample::Sample;
 use crate::text::{Window, scannable};
 use crate::{Converter, Input, LoadError, ReadOptions, binary, delimited, json};
 
@@ -118,6 +122,8 @@ pub struct Findings {
     /// Its children are the top-level columns.
     pub(crate) columns: Column,
     pub(crate) records: u64,
+    /// How many of those are too broken to have columns.
+    pub(crate) broken: u64,
     /// The CRS that the input declares, as `projectFrom` takes it.
     pub(crate) crs: Option<String>,
     /// Another that it also declares.
@@ -137,6 +143,7 @@ impl Findings {
     pub fn merge(&mut self, other: Self) {
         self.columns.merge(other.columns);
         self.records += other.records;
+        self.broken += other.broken;
         self.declare(other.crs);
         self.declare(other.second_crs);
         self.record_lacks_crs |= other.record_lacks_crs;

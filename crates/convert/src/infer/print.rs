@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use geoingest_core::user_data::VISIBILITY;
-use geoingest_core::{AttributeType, GeometryType, json};
+use geoingest_core::{AttributeType, GeometryType, ScalarType, json};
 
 use super::draft::{Draft, Entry, Use};
 use super::geometry::Position;
@@ -69,7 +69,7 @@ fn members(entries: &BTreeMap<String, String>) -> Vec<String> {
 }
 
 fn attributes(draft: &Draft<'_>) -> Vec<String> {
-    let line = |name: &str, kind: AttributeType, is_json: bool, is_default: bool| {
+    let line = |name: &str, kind: AttributeType, is_json: bool, is_default: bool, others: &[(&str, String)]| {
         let options =
             [(kind.is_geometry(), ", srid = 4326"), (is_json, ", json = true"), (is_default, ", default = true")];
         let mut options: String = options.iter().filter(|(is_set, _)| *is_set).map(|(_, option)| *option).collect();
@@ -79,18 +79,19 @@ fn attributes(draft: &Draft<'_>) -> Vec<String> {
         {
             options = members(&carried.attributes()[place].options).iter().flat_map(|member| [", ", member]).collect();
         }
+        options.extend(others.iter().map(|(key, value)| format!(", {key} = {}", quote(value))));
         format!("{{ name = {}, type = \"{kind}\"{options} }}", quote(name))
     };
     let entries = draft.entries.iter().enumerate().filter(|(_, entry)| entry.purpose == Use::Attribute);
-    let columns = entries.map(|(place, Entry { name, decision, .. })| {
+    let columns = entries.map(|(place, Entry { name, decision, options, .. })| {
         let is_default = draft.date == Some(place) || matches!(draft.position, Position::Column(own) if own == place);
-        line(name, decision.kind, decision.is_json, is_default)
+        line(name, decision.kind, decision.is_json, is_default, options)
     });
     let point = match &draft.position {
         Position::Pair { name, .. } => {
             let stored = draft.stored.and_then(|stored| Some(stored.attributes()[stored.index_of(name)?].kind));
             let kind = stored.filter(|kind| kind.is_geometry()).unwrap_or(AttributeType::Geometry(GeometryType::Point));
-            Some(line(name, kind, false, true))
+            Some(line(name, kind, false, true, &draft.point_options()))
         }
         _ => None,
     };
@@ -130,6 +131,9 @@ impl Fields<'_> {
         let is_optional = entry.column.inputs < self.inference.inputs && self.draft.visibility != Some(place);
         let is_nested = !entry.column.children.is_empty() || entry.column.is_opaque;
         let target = match self.draft.position {
+            _ if let Some(kind) = entry.exact_kind().filter(|_| name == entry.name) => {
+                if kind == ScalarType::Date { "FineTime" } else { "Decimal" }.into()
+            }
             Position::Pair { x, crs: None, .. } if x == place => Side::Longitude.name().into(),
             Position::Pair { y, crs: None, .. } if y == place => Side::Latitude.name().into(),
             _ if entry.is_coordinate => "Coordinate".into(),
@@ -146,6 +150,7 @@ impl Fields<'_> {
             format!("read-as = {}", quote(&target)),
         ];
         keys.extend(decision.conventions.keys().filter(|key| !self.shared.keys().any(|shared| shared == *key)));
+        keys.extend(self.request.text.time_zone.as_ref().filter(|_| entry.is_local).map(|_| "time-zone = UTC".into()));
         let format = self.request.text.date_format.as_deref().filter(|_| decision.uses_date_format);
         keys.extend(format.map(|format| format!("date-format = {}", quote(format))));
         keys.extend(
@@ -173,6 +178,7 @@ impl Fields<'_> {
         let name = &self.draft.entries[place].name;
         let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if is_word { format!("${name}") } else { self.add_helper(place, alias) }
+        let is_its_value = self.draft.entries[place].exact_kind().is_none();
+        if is_word && is_its_value { format!("${name}") } else { self.add_helper(place, alias) }
     }
 }

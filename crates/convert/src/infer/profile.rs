@@ -3,7 +3,7 @@
 use geoingest_core::number::parse_double;
 use geoingest_core::{Scratch, Value, date, json};
 
-use super::Request;
+use super::{AvroOutput, Request, Sample};
 use crate::tolerant::coordinate::Side;
 use crate::tolerant::date::Spelled;
 use crate::tolerant::number::{Numeral, Size};
@@ -17,6 +17,10 @@ pub(crate) struct Judge {
     date_format: Option<DateFormat>,
     /// Whether the user has named coordinate columns, which may be any.
     pub counts_all_numbers: bool,
+    /// Whether nested JSON is to be shown to its column's `structure`.
+    pub keeps_structure: bool,
+    /// A job passes over any records after these.
+    pub most_records: u64,
 }
 
 impl Judge {
@@ -24,7 +28,13 @@ impl Judge {
         // A faulty format is reported when the request is checked.
         let date_format = request.text.date_format.as_deref().and_then(|format| DateFormat::new(format).ok());
         let counts_all_numbers = request.meanings.lon_column.is_some() || request.meanings.lat_column.is_some();
-        Self { scratch: Scratch::default(), date_format, counts_all_numbers }
+        Self {
+            scratch: Scratch::default(),
+            date_format,
+            counts_all_numbers,
+            keeps_structure: matches!(request.avro_output, Some(AvroOutput::Inferred)),
+            most_records: request.sample.as_ref().map_or(u64::MAX, Sample::room),
+        }
     }
 }
 
@@ -94,6 +104,7 @@ pub(super) struct Dates {
     pub doubt: Option<String>,
     /// Whether a cell does not fit the user's date format.
     pub misses_format: bool,
+    pub has_time: bool,
 }
 
 #[derive(Default)]
@@ -225,9 +236,11 @@ impl Profile {
     #[inline]
     fn date(&mut self, text: &str, judge: &Judge) -> bool {
         if date::parse_iso(text, &judge.scratch).is_some() {
+            self.dates.has_time |= text.len() > "2000-01-01".len();
             return true;
         }
         let Some(spelled) = Spelled::of(text, &judge.scratch) else { return false };
+        self.dates.has_time |= spelled.has_time;
         if let Some(order) = spelled.proves() {
             self.dates.proofs[order as usize] = true;
         } else if spelled.is_ambiguous() {
@@ -260,7 +273,10 @@ impl Profile {
             Value::Float(number) => self.typed_number(Size::Fraction, Some(number.into())),
             Value::Double(number) => self.typed_number(Size::Fraction, Some(number)),
             Value::Boolean(_) => self.note(seen::BOOLEAN),
-            Value::Date(_) => self.note(seen::DATE),
+            Value::Date(_) => {
+                self.dates.has_time = true;
+                self.note(seen::DATE);
+            }
             Value::Uuid(_) => self.note(seen::UUID),
             Value::Bytes(bytes @ [0 | 1, ..]) if let Some(glimpse) = Glimpse::of_wkb(bytes, &judge.scratch) => {
                 self.shape(glimpse);
@@ -329,6 +345,7 @@ impl Profile {
         numbers.has_unproven_input |= other.numbers.has_unproven_input;
         dates.doubt = dates.doubt.take().or(other.dates.doubt);
         dates.misses_format |= other.dates.misses_format;
+        dates.has_time |= other.dates.has_time;
         shapes.count += other.shapes.count;
         shapes.kinds |= other.shapes.kinds;
         shapes.note_srid(other.shapes.srid);

@@ -7,7 +7,7 @@ use encoding_rs::Encoding;
 use geoingest_avro::{Framing, Schema};
 use geoingest_core::AttributeType;
 
-use super::quote;
+use super::{AvroOutput, Sample, quote};
 use crate::{DateOrder, DecimalMark};
 
 #[derive(Clone, Debug, Default)]
@@ -23,6 +23,9 @@ pub struct Request {
     pub framing: Option<Framing>,
     /// What Avro records are read as.
     pub avro_schema: Option<Arc<Schema>>,
+    /// Says that the features are for plain Avro.
+    pub avro_output: Option<AvroOutput>,
+    pub sample: Option<Sample>,
 }
 
 /// How text is written. Each of these is also a key in a converter's `options`.

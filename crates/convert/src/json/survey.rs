@@ -30,6 +30,8 @@ pub(crate) const LINES_FORMAT: InputFormat =
 const ENVELOPE_BYTES: usize = 2 << 20;
 /// An object that is nested deeper is kept as JSON.
 const DEEPEST_COLUMN: usize = 8;
+/// Where nested values are kept whole, an attribute is a record's member or one of GeoJSON's `properties`.
+const DEEPEST_ATTRIBUTE: usize = 2;
 
 /// The key of the column for records that are bare geometries.
 const WHOLE_RECORD: &str = "\0";
@@ -202,10 +204,13 @@ impl Walker {
     /// Returns the length of the record at the start of `text`.
     fn record(&mut self, text: &str) -> Result<usize, JsonError> {
         self.judge.scratch.reset();
-        self.findings.records += 1;
         let mut scanner = Scanner::new(text);
+        if self.findings.records >= self.judge.most_records {
+            return scanner.element().map(str::len);
+        }
+        self.findings.records += 1;
         if self.checks_first {
-            scanner.clone().element()?;
+            scanner.clone().element().inspect_err(|_| self.findings.broken += 1)?;
         }
         let Self { judge, findings, .. } = self;
         if let Some(glimpse) = Glimpse::of_geojson(scanner.clone())
@@ -249,11 +254,18 @@ impl Walker {
 
 fn member(column: &mut Column, scanner: &mut Scanner<'_>, judge: &Judge, depth: usize) -> Result<(), JsonError> {
     if scanner.peek() != Some(b'{') || depth > DEEPEST_COLUMN || (column.is_map() && column.key != "properties") {
-        column.value(Value::Json(scanner.element()?), judge);
+        let element = scanner.element()?;
+        column.value(Value::Json(element), judge);
+        if judge.keeps_structure && depth <= DEEPEST_ATTRIBUTE && element.starts_with(['[', '{']) {
+            column.structure.add(element, &judge.scratch);
+        }
     } else if let Some(glimpse) = Glimpse::of_geojson(scanner.clone()) {
         scanner.element()?;
         column.shape(glimpse);
     } else {
+        if judge.keeps_structure && depth <= DEEPEST_ATTRIBUTE {
+            column.structure.add(scanner.clone().element()?, &judge.scratch);
+        }
         column.object();
         scanner.object(|key, scanner| {
             member(column.child(key.text(&judge.scratch).unwrap_or_default()), scanner, judge, depth + 1)

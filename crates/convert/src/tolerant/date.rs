@@ -12,6 +12,8 @@ pub(crate) struct Spelled {
     days: [Option<i64>; 2],
     /// Whether it starts with the day and the month as numbers.
     pub has_order: bool,
+    /// Whether it has a time of day, even if that is midnight.
+    pub has_time: bool,
     clock: i64,
     /// How far its zone is ahead of UTC, in milliseconds.
     pub offset: Option<i64>,
@@ -28,12 +30,19 @@ impl Spelled {
             (text.eat(&["T", "t", "_", " at ", " - "]) || text.gap()).then_some(())?;
             spelled.clock = text.clock(is_compact, scratch)?;
             spelled.offset = text.zone();
+            spelled.has_time = true;
         }
         (text.0.is_empty() && spelled.days != [None; 2]).then_some(spelled)
     }
 
     fn on(year: u32, month: u32, day: u32) -> Self {
-        Self { days: [days_since_epoch(year.cast_signed(), month, day); 2], has_order: false, clock: 0, offset: None }
+        Self {
+            days: [days_since_epoch(year.cast_signed(), month, day); 2],
+            has_order: false,
+            has_time: false,
+            clock: 0,
+            offset: None,
+        }
     }
 
     /// The only order in which it is a date.
@@ -140,7 +149,7 @@ impl Cursor<'_> {
         // `1-2-0345` is a code.
         let year = self.number(4, 4).filter(|year| (1000..3000).contains(year))?;
         let days = [Spelled::on(year, second, first).days[0], Spelled::on(year, first, second).days[0]];
-        Some(Spelled { days, has_order: true, clock: 0, offset: None })
+        Some(Spelled { days, has_order: true, has_time: false, clock: 0, offset: None })
     }
 
     fn month_name_first(&mut self, scratch: &Scratch) -> Option<Spelled> {

@@ -6,6 +6,7 @@ mod conventions;
 pub(crate) mod coordinate;
 pub(crate) mod date;
 mod date_style;
+mod exact;
 pub(crate) mod number;
 pub(crate) mod shape;
 
@@ -50,6 +51,9 @@ pub(crate) enum Target {
     Type(AttributeType),
     /// A Double that may be written in degrees and minutes, and for which NaN is a fault and not a gap.
     Coordinate,
+    /// Text that keeps every digit of a number, or of a time.
+    Decimal,
+    FineTime,
 }
 
 /// Turns a field's value into one type.
@@ -75,6 +79,8 @@ impl CellReader {
         let side = field.get("read-as").and_then(|node| Side::named(node.text().ok()?));
         let target = match (field.get("read-as"), attribute) {
             (Some(node), _) if side.is_some() || node.text()?.eq_ignore_ascii_case("Coordinate") => Target::Coordinate,
+            (Some(node), _) if node.text()?.eq_ignore_ascii_case("Decimal") => Target::Decimal,
+            (Some(node), _) if node.text()?.eq_ignore_ascii_case("FineTime") => Target::FineTime,
             (Some(node), _) => Target::Type(type_named(node.text()?).map_err(|message| node.error(message))?),
             (None, Some(kind)) if is_implied => Target::Type(kind),
             (None, _) => return Ok(None),
@@ -105,7 +111,7 @@ impl CellReader {
             }
             Target::Type(AttributeType::Scalar(kind)) => return number::store_usual(text, kind, mark, place),
             Target::Coordinate => return number::store_usual(text, ScalarType::Double, mark, place),
-            Target::Type(_) => return false,
+            Target::Type(_) | Target::Decimal | Target::FineTime => return false,
         }
         true
     }
@@ -121,6 +127,12 @@ impl CellReader {
         match (value, self.target) {
             (Value::Null, _) => Ok(value),
             (_, Target::Type(AttributeType::Scalar(kind))) => self.scalar(value, kind, conventions, scratch),
+            (Value::String(text), Target::Decimal | Target::FineTime) if is_missing(trimmed(text)) => Ok(Value::Null),
+            (Value::String(text), Target::Decimal) => exact::decimal(trimmed(text), conventions, scratch),
+            (Value::String(text) | Value::Json(text), Target::FineTime) => {
+                exact::time(trimmed(text), &self.dates, conventions, scratch)
+            }
+            (_, Target::Decimal | Target::FineTime) => self.scalar(value, ScalarType::String, conventions, scratch),
             (Value::String(text), Target::Coordinate) => {
                 coordinate::read(trimmed(text), self.side, conventions.decimal_mark, scratch)
             }

@@ -188,19 +188,24 @@ pub(super) fn store_usual(text: &str, kind: ScalarType, mark: Option<DecimalMark
     true
 }
 
+/// The mark that is settled, or else the one that the text itself shows.
+pub(super) fn mark_of(text: &str, mark: Option<DecimalMark>, scratch: &Scratch) -> Result<DecimalMark, ValueError> {
+    match (mark, mark.is_none().then(|| Numeral::of(text, scratch)).flatten()) {
+        (Some(mark), _) => Ok(mark),
+        (_, Some(numeral)) if numeral.doubt() == Some(DecimalMark::Comma) => {
+            Err(ValueError::new(ambiguous_number(text)))
+        }
+        (_, numeral) => Ok(numeral.and_then(Numeral::proves).unwrap_or(DecimalMark::Point)),
+    }
+}
+
 fn read_any<'a>(
     text: &'a str,
     kind: ScalarType,
     mark: Option<DecimalMark>,
     scratch: &'a Scratch,
 ) -> Result<Value<'a>, ValueError> {
-    let chosen = match (mark, mark.is_none().then(|| Numeral::of(text, scratch)).flatten()) {
-        (Some(mark), _) => mark,
-        (_, Some(numeral)) if numeral.doubt() == Some(DecimalMark::Comma) => {
-            return Err(ValueError::new(ambiguous_number(text)));
-        }
-        (_, numeral) => numeral.and_then(Numeral::proves).unwrap_or(DecimalMark::Point),
-    };
+    let chosen = mark_of(text, mark, scratch)?;
     let misfit =
         |why: &str| ValueError::new(format_args!("{} does not fit the type {}{why}", quoted(text), kind.name()));
     let Some(plain) = plain(text, chosen, scratch) else {

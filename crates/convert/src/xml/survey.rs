@@ -134,6 +134,7 @@ impl Shape {
                 },
             };
             findings.records += broken as u64;
+            findings.broken += broken as u64;
             if let Some(tree) = &tree {
                 walker.records(tree, &arena, &mut findings);
             }
@@ -161,6 +162,9 @@ impl Walker<'_> {
         let shape = self.shape;
         let mut last_parent = None;
         for &index in shape.records.select(tree.root(), arena) {
+            if findings.records >= self.judge.most_records {
+                return;
+            }
             self.judge.scratch.reset();
             findings.records += 1;
             let record = XmlNode { tree, index };

@@ -20,6 +20,7 @@ use field::{Field, Fields};
 pub(crate) use iso::Layout;
 use template::Template;
 pub(crate) use write::DateWriter;
+pub use write::format_date;
 
 #[derive(Clone, Debug)]
 enum Item {

@@ -17,6 +17,14 @@ impl DateWriter {
     }
 }
 
+/// For a pattern that is used only once.
+pub fn format_date(pattern: &str, millis: i64) -> Result<String, String> {
+    let arena = bumpalo::Bump::new();
+    let mut text = ArenaString::new_in(&arena);
+    DateWriter::new(pattern)?.write(millis, &mut text);
+    Ok(text.as_str().into())
+}
+
 fn write_items(items: &[Item], millis: i64, civil: &Civil, out: &mut ArenaString<'_>) {
     for item in items {
         match item {
