@@ -62,16 +62,16 @@ FIELDS = {
     "nanos": (logical("long", "timestamp-nanos"), "1970-01-01T00:00:01.000000007Z", 10**9 + 7,
               "1970-01-01T00:00:01.000Z"),
     "key": (logical("string", "uuid"), KEY, uuid.UUID(KEY), KEY),
-    "packed_key": (fixed("Key", 16, logicalType="uuid"), KEY, uuid.UUID(KEY).bytes, KEY),
-    "span": (fixed("Span", 12, logicalType="duration"), "P1Y2DT3.5S", struct.pack("<III", 12, 2, 3500),
-             "P12M2DT3.500S"),
+    "packed_key": (fixed("Key", 16, logicalType="uuid"), KEY, uuid.UUID(KEY), KEY),
+    "span": (fixed("Span", 12, logicalType="duration"), "P2DT3.5S", dt.timedelta(2, 3.5), "P0M2DT3.500S"),
 }
 SCHEMA = {"type": "record", "name": "All", "namespace": "demo",
           "fields": [{"name": name, "type": kind} for name, (kind, *_) in FIELDS.items()]}
 RECORD = {name: value for name, (_, _, value, _) in FIELDS.items()}
 # Apache's package leaves these as they are stored.
 MILLIS = int(MOMENT.timestamp() * 1000)
-APACHE_RECORD = {**RECORD, "local": MILLIS, "fine_local": MILLIS * 1000}
+APACHE_RECORD = {**RECORD, "local": MILLIS, "fine_local": MILLIS * 1000, "key": KEY,
+                 "packed_key": uuid.UUID(KEY).bytes, "span": struct.pack("<III", 0, 2, 3500)}
 PROPERTIES = {name: value for name, (*_, value) in FIELDS.items()}
 
 pytestmark = pytest.mark.filterwarnings("ignore::avro.errors.IgnoredLogicalType")
@@ -133,12 +133,14 @@ def test_the_json_encoding_goes_both_ways(geoingest, tmp_path):
 
 
 def test_we_read_their_bare_and_framed_records(geoingest, tmp_path):
-    schema, datum = avro.schema.parse(json.dumps(SCHEMA)), io.BytesIO()
+    # Apache's package does not reduce a logical type to its bare name, as the canonical form must.
+    fingerprint = fastavro.schema.fingerprint(fastavro.schema.to_parsing_canonical_form(SCHEMA), "CRC-64-AVRO")
+    datum = io.BytesIO()
     fastavro.schemaless_writer(datum, SCHEMA, RECORD)
     (tmp_path / "9.avsc").write_text(json.dumps(SCHEMA))
     for prefix, options in [
         (b"", "--avro-schema all.avsc"),
-        (b"\xc3\x01" + schema.fingerprint(), "--schemas ."),
+        (b"\xc3\x01" + bytes.fromhex(fingerprint), "--schemas ."),
         (b"\0" + struct.pack(">I", 9), "--schemas . --avro-framing confluent"),
     ]:
         (tmp_path / "theirs.bin").write_bytes((prefix + datum.getvalue()) * 2)
