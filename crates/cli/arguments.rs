@@ -91,6 +91,12 @@ pub enum Command {
     /// Merge a file store's small files, sort them in space, and remove the files that are no longer used
     #[command(after_help = "Example:\n  geoingest compact --store lake/ --partition-scheme daily,z2:bits=4")]
     Compact(Compact),
+    /// Follow a type in Kafka into another store, files or standard output
+    #[cfg(feature = "kafka")]
+    #[command(
+        after_help = "Example:\n  geoingest consume -c kafka://broker:9092/geomesa-catalog -f ships -g copy --to ships.gpkg"
+    )]
+    Consume(crate::commands::consume::Consume),
     /// Run the service, which takes data over HTTP and from other sources
     #[cfg(feature = "server")]
     #[command(after_help = "Example:\n  geoingest serve --store weather.gpkg --listen 127.0.0.1:8080")]
@@ -259,6 +265,9 @@ pub struct StoreChoice {
         default_value = "geoingest.gpkg"
     )]
     pub store: PathBuf,
+    /// A setting for a Kafka store, such as compression.type=lz4. May be repeated, or one to a line
+    #[arg(long = "kafka-option", value_name = "KEY=VALUE", env = "GEOINGEST_KAFKA_OPTIONS", hide_env_values = true)]
+    pub kafka_options: Vec<String>,
 }
 
 #[derive(Args)]
@@ -477,6 +486,6 @@ fn age(text: &str) -> Result<Duration, &'static str> {
     span.ok().and_then(|span| span.try_into().ok()).ok_or("give a time with its unit, such as 500ms, 2s, 5m or 7d")
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     Some(age(text)?).filter(|duration| !duration.is_zero()).ok_or("the time must be above zero")
 }

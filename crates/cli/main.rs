@@ -9,6 +9,8 @@ mod commands;
 mod console;
 mod dated_path;
 mod inputs;
+#[cfg_attr(not(feature = "kafka"), path = "no_kafka.rs")]
+mod kafka;
 mod progress;
 mod report;
 mod stoppable;
@@ -52,6 +54,8 @@ fn main() -> ExitCode {
         Command::UpdateFeatures(arguments) => commands::features::update(&arguments),
         Command::History(arguments) => commands::inspect::history(&arguments),
         Command::Compact(arguments) => commands::compact::compact(&arguments),
+        #[cfg(feature = "kafka")]
+        Command::Consume(arguments) => commands::consume::consume(&arguments),
         #[cfg(feature = "server")]
         Command::Serve(arguments) => commands::serve::serve(arguments),
         Command::Check(arguments) => commands::check::check(&arguments),

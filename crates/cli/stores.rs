@@ -13,7 +13,15 @@ use crate::arguments::{Layout, StoreChoice, TypeChoice};
 impl StoreChoice {
     /// The store need not exist yet. `layout` applies to the types that a file store creates.
     pub fn open(&self, layout: &Layout) -> Result<Arc<dyn DataStore>> {
+        self.open_with_log(layout, |line| crate::console::say(line))
+    }
+
+    /// `log` hears when the store cannot be reached and is tried again.
+    pub fn open_with_log(&self, layout: &Layout, log: fn(&str)) -> Result<Arc<dyn DataStore>> {
         let text = self.store.to_string_lossy();
+        if text.starts_with("kafka://") {
+            return crate::kafka::open_store(self, layout, log);
+        }
         if text.starts_with("postgresql://") || text.starts_with("postgres://") {
             ensure!(
                 layout.partition_scheme.is_none() && layout.target_file_size.is_none(),
@@ -87,8 +95,12 @@ impl TypeChoice {
     /// The store, and the name of the chosen type or of its only one.
     pub fn open(&self) -> Result<(Arc<dyn DataStore>, String)> {
         let store = self.store.open_existing()?;
-        let (names, location) = (store.type_names()?, store.location());
-        let name = match (&self.feature_name, names.as_slice()) {
+        let name = self.choose(&store.type_names()?, store.location())?;
+        Ok((store, name))
+    }
+
+    pub fn choose(&self, names: &[String], location: &str) -> Result<String> {
+        Ok(match (&self.feature_name, names) {
             (_, []) => bail!("{location} has no feature types: load some with put"),
             (Some(name), _) if names.contains(name) => name.clone(),
             (Some(name), _) => {
@@ -97,7 +109,6 @@ impl TypeChoice {
             }
             (None, [only]) => only.clone(),
             (None, _) => bail!("{location} has several types ({}): choose one with --feature-name", names.join(", ")),
-        };
-        Ok((store, name))
+        })
     }
 }

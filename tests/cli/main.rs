@@ -36,5 +36,12 @@ mod xml;
 mod avro_registry;
 #[cfg(feature = "files")]
 mod file_store;
+
+#[cfg(feature = "kafka")]
+mod kafka;
+#[cfg(feature = "kafka")]
+#[path = "../../crates/store-kafka/tests/kafka/mock.rs"]
+#[expect(dead_code, reason = "the store's own tests use the rest")]
+mod kafka_mock;
 #[cfg(feature = "files")]
 mod web_inputs;

@@ -17,7 +17,10 @@ mod plain;
 pub use binary::Damage;
 pub use container::{Block, Codec, ContainerReader, MAGIC, Run, SCHEMA_KEY};
 pub use framing::Framing;
-pub use geoavro::{Collections, GeoAvroEncoder, GeoAvroReader, SPEC_KEY, decode_again};
+pub use geoavro::{
+    Collections, GeoAvroEncoder, GeoAvroReader, SPEC_KEY, check_distinct_keys, decode_again, message_schema,
+    read_message,
+};
 pub use lookup::{LookupError, Registry, Schemas};
 pub use plain::write::{
     AVRO_TYPE, DATE_ONLY, Design, Encoding, Losses, PlainEncoder, REQUIRED, Structure, Wants, Wish,

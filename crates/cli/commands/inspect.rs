@@ -55,7 +55,10 @@ pub fn history(arguments: &TypeChoice) -> Result<Exit> {
             written,
             rejected,
             load.converter.unwrap_or("-".into()),
-            load.path,
+            match load.next_offset {
+                Some(offset) => format!("{}, up to offset {offset}", load.path),
+                None => load.path,
+            },
         ]
     });
     print_table(&[heading].into_iter().chain(rows).collect::<Vec<_>>())?;

@@ -125,15 +125,21 @@ impl Storing {
                 Mode::Patch => WriteMode::Patch,
             }),
             merge: MergeOptions { key: self.key.clone(), newer_only: self.newer_only },
-            compatibility: match self.schema_compatibility {
-                SchemaCompatibility::Exact => Compatibility::Exact,
-                SchemaCompatibility::Update => Compatibility::Update,
-                SchemaCompatibility::Existing => Compatibility::Existing,
-            },
+            compatibility: self.schema_compatibility.into(),
             replace_where: self.replace_where.clone(),
             force: self.force,
             dry_run: self.dry_run,
         })
+    }
+}
+
+impl From<SchemaCompatibility> for Compatibility {
+    fn from(chosen: SchemaCompatibility) -> Self {
+        match chosen {
+            SchemaCompatibility::Exact => Self::Exact,
+            SchemaCompatibility::Update => Self::Update,
+            SchemaCompatibility::Existing => Self::Existing,
+        }
     }
 }
 
@@ -269,17 +275,22 @@ impl Run {
         self.progress.clear();
         summary::remarks(&self.progress.take_remarks());
         summary::of_load(reports, &self.job, verb, destination, self.started.elapsed());
-        if let Some(Err(cause)) = self.report.map(|file| file.write(reports, self.job.rejects.written_path()))
-            && cause.kind() != std::io::ErrorKind::BrokenPipe
-        {
-            return Err(cause).context("cannot write the report");
-        }
-        Ok(if reports.iter().any(|report| matches!(report.status, Status::Failed(_))) {
-            Exit::Failure
-        } else if summary::total(reports).rejected > 0 && !self.has_budget {
-            Exit::Rejects
-        } else {
-            Exit::Success
-        })
+        conclude(self.report, reports, &self.job, self.has_budget)
     }
+}
+
+/// Writes the report, and gives the exit status.
+pub fn conclude(report: Option<ReportFile>, reports: &[InputReport], job: &Job, has_budget: bool) -> Result<Exit> {
+    if let Some(Err(cause)) = report.map(|file| file.write(reports, job.rejects.written_path()))
+        && cause.kind() != std::io::ErrorKind::BrokenPipe
+    {
+        return Err(cause).context("cannot write the report");
+    }
+    Ok(if reports.iter().any(|report| matches!(report.status, Status::Failed(_))) {
+        Exit::Failure
+    } else if summary::total(reports).rejected > 0 && !has_budget {
+        Exit::Rejects
+    } else {
+        Exit::Success
+    })
 }

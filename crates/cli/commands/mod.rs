@@ -2,6 +2,8 @@
 
 pub mod check;
 pub mod compact;
+#[cfg(feature = "kafka")]
+pub mod consume;
 pub mod export;
 pub mod features;
 pub mod infer;

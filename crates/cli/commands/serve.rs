@@ -77,7 +77,9 @@ pub fn serve(arguments: Serve) -> Result<Exit> {
     let open_store = |settings: &StoreSettings| {
         let layout =
             Layout { partition_scheme: settings.partition_scheme.clone(), target_file_size: settings.target_file_size };
-        StoreChoice { store: settings.location.clone() }.open(&layout).map_err(|error| format!("{error:#}"))
+        let kafka_options = settings.kafka_options.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        let choice = StoreChoice { store: settings.location.clone(), kafka_options };
+        choice.open_with_log(&layout, geoingest_server::log_warning).map_err(|error| format!("{error:#}"))
     };
     // As plain text, so that the line at fault is not quoted: it may hold a secret.
     let config = Config::load(&options, &open_store).map_err(|error| anyhow!("{error}"))?;

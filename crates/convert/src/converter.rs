@@ -138,11 +138,17 @@ impl Converter {
         Ok(Box::new(Arc::clone(format).cut(input)?.map(move |piece| piece.map(&chunk_of))))
     }
 
-    /// Converts messages that each hold one record. Each comes with the number that a reject gives as its line.
+    /// Converts messages, each of which is one binary record or a small text input. Each comes with the number that a
+    /// reject gives as its line. One that cannot be read is rejected whole.
     pub fn read_messages(&self, messages: Vec<(u64, Vec<u8>)>, options: &ReadOptions, variables: Variables) -> Chunk {
-        let alone =
-            |(line, bytes)| Reject { line, error: RowError::new(""), record: Record::Binary(bytes), header: None };
-        self.read_again(messages.into_iter().map(alone).collect(), options, variables)
+        let Format::Text(format) = &self.format else {
+            let alone =
+                |(line, bytes)| Reject { line, error: RowError::new(""), record: Record::Binary(bytes), header: None };
+            return self.read_again(messages.into_iter().map(alone).collect(), options, variables);
+        };
+        let (format, feature_type) = (Arc::clone(format), Arc::clone(&self.feature_type));
+        let options = ReadOptions { encoding: options.encoding.or(self.encoding), ..options.clone() };
+        Box::new(move || Ok(Rows::of_messages(messages, &format, &feature_type, &options, &variables)))
     }
 
     /// Converts records that were rejected before.

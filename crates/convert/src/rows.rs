@@ -1,5 +1,6 @@
 //! Gathering what becomes of a piece's records.
 
+use std::io::Cursor;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use geoingest_core::{BatchBuilder, Decoded, FeatureType, Origins, Place, ReadErr
 use crate::Variables;
 use crate::format::{Piece, RecordFormat, Section};
 use crate::plan::Feature;
+use crate::{Input, ReadOptions};
 
 pub(crate) struct Rows<'v> {
     pub variables: &'v Variables,
@@ -47,6 +49,52 @@ impl<'v> Rows<'v> {
         origins.bytes.append(&mut rows.derived);
         origins.headers.sort_by_key(|(offset, _)| *offset);
         Ok(rows.finish(origins))
+    }
+
+    pub fn of_messages(
+        messages: Vec<(u64, Vec<u8>)>,
+        format: &Arc<dyn RecordFormat>,
+        feature_type: &Arc<FeatureType>,
+        options: &ReadOptions,
+        variables: &'v Variables,
+    ) -> Decoded {
+        let (mut rows, mut spoilt) = (Self::new(feature_type, messages.len(), variables), Vec::new());
+        for (number, message) in messages {
+            let (first_row, first_reject, message) =
+                (rows.places.len(), rows.rejected.len(), Arc::<[u8]>::from(message));
+            let options = options.clone().for_length(Some(message.len() as u64));
+            let fault =
+                match rows.convert_input(format, Input::new(Box::new(Cursor::new(Arc::clone(&message))), options)) {
+                    Err(error) => Some(error.to_string()),
+                    Ok(()) if (rows.places.len(), rows.rejected.len()) == (first_row, first_reject) => Some(
+                        "the message holds no record: check the converter's type, skip-lines or feature-path".into(),
+                    ),
+                    Ok(()) => None,
+                };
+            if let Some(reason) = fault {
+                spoilt.extend(first_row..rows.places.len());
+                rows.rejected.truncate(first_reject);
+                let place = rows.derived_place(number, &message, &Arc::default());
+                rows.reject(place, RowError::new(reason));
+            }
+            let rejected = rows.rejected[first_reject..].iter_mut().map(|(place, _)| place);
+            rows.places[first_row..].iter_mut().chain(rejected).for_each(|place| place.line = number);
+        }
+        let mut headers = std::mem::take(&mut rows.headers);
+        headers.sort_by_key(|(offset, _)| *offset);
+        let origins = Origins { bytes: std::mem::take(&mut rows.derived), headers, ..Origins::default() };
+        let mut decoded = rows.finish(origins);
+        let kept: Vec<_> = (0..decoded.batch.len()).filter(|row| spoilt.binary_search(row).is_err()).collect();
+        decoded.origins.keep(&kept);
+        Decoded { batch: decoded.batch.select(&kept), ..decoded }
+    }
+
+    fn convert_input(&mut self, format: &Arc<dyn RecordFormat>, input: Input) -> Result<(), ReadError> {
+        for piece in Arc::clone(format).cut(input)? {
+            let Piece { bytes, sections, .. } = piece?;
+            sections.iter().try_for_each(|own| self.convert_derived(&**format, own, &bytes[own.span.clone()]))?;
+        }
+        Ok(())
     }
 
     /// `records` is a guess at how many will come.

@@ -62,6 +62,11 @@ impl Filter {
         Outline::of(&self.condition, &self.feature_type)
     }
 
+    /// Whether it is `INCLUDE`.
+    pub fn is_include(&self) -> bool {
+        matches!(&self.condition, Condition::All(parts) if parts.is_empty())
+    }
+
     /// `values` has one value for each attribute of the type.
     #[inline]
     pub fn matches(&self, id: Option<&str>, values: &[Value<'_>], scratch: &Scratch) -> bool {

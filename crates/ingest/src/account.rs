@@ -41,7 +41,7 @@ impl fmt::Display for Budget {
 impl Budget {
     /// A share can be judged only once the input is `whole`.
     #[expect(clippy::cast_precision_loss, reason = "counts of records are far below 2^53")]
-    pub(crate) fn check(self, counts: Counts, whole: bool) -> Result<(), IngestError> {
+    pub fn check(self, counts: Counts, whole: bool) -> Result<(), IngestError> {
         let is_spent = match self {
             Self::Records(most) => counts.rejected > most,
             // The margin is for a share such as 0.7, which a float holds slightly short.
@@ -126,6 +126,13 @@ impl Account {
         if self.is_stretch { Ok(()) } else { self.job.judge(self.counts) }
     }
 
+    /// Notes that nothing was stored, so that the rejects are not converted again beside the whole input.
+    pub fn void(&self) {
+        if let Some(load) = &self.load {
+            self.job.rejects.void(load);
+        }
+    }
+
     pub fn report(&self, input: &str, type_name: Option<&str>, outcome: Result<Status, IngestError>) -> InputReport {
         let status = outcome.unwrap_or_else(Status::Failed);
         // When every record was rejected, the rejects are the whole input and as good to load.
@@ -133,8 +140,8 @@ impl Account {
             Status::Stored | Status::Failed(IngestError::AllRejected) => !self.job.write.dry_run,
             _ => self.is_stretch,
         };
-        if let Some(load) = self.load.as_ref().filter(|_| !stands) {
-            self.job.rejects.void(load);
+        if !stands {
+            self.void();
         }
         let counts = match status {
             Status::Stored => self.counts,

@@ -81,10 +81,17 @@ pub(crate) fn delete_matching(
     writer: &mut dyn FeatureWriter,
     filter: &Filter,
 ) -> Result<(u64, Option<Receipt>), StoreError> {
-    let rows = matching(writer, filter)?;
-    writer.delete(&rows)?;
-    let receipt = Receipt { file_name: Receipt::DELETION.into(), loaded_at: date::now(), ..Receipt::default() };
-    Ok((rows.len() as u64, (!rows.is_empty()).then_some(receipt)))
+    let count = if filter.is_include() {
+        writer.clear()?
+    } else {
+        let rows = matching(writer, filter)?;
+        writer.delete(&rows).map(|()| rows.len() as u64)?
+    };
+    Ok((count, deletion_receipt(count)))
+}
+
+pub(crate) fn deletion_receipt(count: u64) -> Option<Receipt> {
+    (count > 0).then(|| Receipt { file_name: Receipt::DELETION.into(), loaded_at: date::now(), ..Receipt::default() })
 }
 
 /// No text at all is null, and a list or a map is JSON.

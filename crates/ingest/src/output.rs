@@ -121,9 +121,14 @@ impl Place {
 
 /// `x.csv.gz` as `x_007.csv.gz`, which is how GeoMesa numbers them.
 pub(crate) fn numbered(path: &Path, number: u64) -> PathBuf {
+    tagged_path(path, &format!("{number:03}"))
+}
+
+/// `x.csv.gz` as `x_TAG.csv.gz`.
+pub fn tagged_path(path: &Path, tag: &str) -> PathBuf {
     let (plain, suffix) = split_gzip_suffix(path);
     let mut name = plain.file_stem().unwrap_or_default().to_owned();
-    name.push(format!("_{number:03}"));
+    name.push(format!("_{tag}"));
     for extension in plain.extension().into_iter().chain(suffix) {
         name.push(".");
         name.push(extension);

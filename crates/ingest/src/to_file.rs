@@ -99,7 +99,7 @@ pub fn copy_scan(
 
 impl Output {
     /// Says which file an I/O error of the format's writer is about.
-    fn named_in(&self, error: IngestError) -> IngestError {
+    pub(crate) fn named_in(&self, error: IngestError) -> IngestError {
         match (error, &self.path) {
             (IngestError::Sink(cause), Some(path)) => {
                 cause.downcast().map_or_else(IngestError::Sink, |cause| IngestError::writing(path)(*cause))
@@ -109,13 +109,13 @@ impl Output {
     }
 }
 
-struct OpenFile {
-    writer: Box<dyn FileWriter>,
-    target: Target,
+pub(crate) struct OpenFile {
+    pub writer: Box<dyn FileWriter>,
+    pub target: Target,
 }
 
 impl OpenFile {
-    fn new(output: &Output, feature_type: &Arc<FeatureType>, query: &Query) -> Result<Self, IngestError> {
+    pub fn new(output: &Output, feature_type: &Arc<FeatureType>, query: &Query) -> Result<Self, IngestError> {
         let writer = output.open(feature_type).map_err(|cause| output.named_in(IngestError::from_sink(cause)))?;
         let mut encoder = writer.encoder();
         if query.auths.is_none() {
@@ -124,7 +124,7 @@ impl OpenFile {
         Ok(Self { target: Target { feature_type: Arc::clone(feature_type), encoder }, writer })
     }
 
-    fn finish(self, output: &Output) -> Result<(), IngestError> {
+    pub fn finish(self, output: &Output) -> Result<(), IngestError> {
         self.writer.finish().map_err(|cause| output.named_in(IngestError::from_sink(cause)))
     }
 }

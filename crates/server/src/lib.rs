@@ -31,3 +31,8 @@ pub use flow::{Flow, FlowError};
 pub use monitor::{Loaded, Monitor};
 pub use server::{ServeError, Server};
 pub use service::{NamedStore, Service};
+
+/// Takes what a store or a source has to say while it waits for a server.
+pub fn log_warning(line: &str) {
+    tracing::warn!("{line}");
+}

@@ -21,7 +21,7 @@ mod system;
 use std::sync::Arc;
 
 pub use compact::{CompactOptions, Compacted};
-pub use edit::{KeyValue, MergeOptions, Merged, Merger, RowKey, assign, matching};
+pub use edit::{KeyValue, MergeOptions, Merged, Merger, RowKey, assign, matching, with_ids};
 pub use error::StoreError;
 use geoingest_core::{Attribute, FeatureBatch, FeatureSink, FeatureType, Refusal};
 pub use geoingest_filter::{Authorisations, Key, Outline, Summary};
@@ -127,6 +127,12 @@ pub trait FeatureWriter: FeatureSink + Send {
     fn replace(&mut self, rows: &[RowKey], batch: &FeatureBatch) -> Result<Vec<Refusal>, StoreError>;
 
     fn delete(&mut self, rows: &[RowKey]) -> Result<(), StoreError>;
+
+    /// Deletes every feature, and returns how many there were.
+    fn clear(&mut self) -> Result<u64, StoreError> {
+        let rows = self.candidates(&Outline::EVERYTHING)?;
+        self.delete(&rows).map(|()| rows.len() as u64)
+    }
 
     /// Makes the features, the type and these receipts durable, all together or not at all.
     ///

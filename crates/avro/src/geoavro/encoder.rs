@@ -41,13 +41,19 @@ fn prevents_native(attribute: &Attribute) -> bool {
     matches!(attribute.kind, AttributeType::Map(key, _) if key != ScalarType::String)
 }
 
-impl GeoAvroEncoder {
-    pub fn new(feature_type: &Arc<FeatureType>, collections: Collections, codec: Codec) -> Result<Self, SinkError> {
+impl Collections {
+    pub(super) fn version_for(self, feature_type: &FeatureType) -> u8 {
         let attributes = feature_type.attributes();
-        let is_native = collections == Collections::Native
+        let is_native = self == Self::Native
             && attributes.iter().any(|a| matches!(a.kind, AttributeType::List(_) | AttributeType::Map(..)))
             && !attributes.iter().any(prevents_native);
-        let version = if is_native { NATIVE_VERSION } else { UNION_USER_DATA_VERSION };
+        if is_native { NATIVE_VERSION } else { UNION_USER_DATA_VERSION }
+    }
+}
+
+impl GeoAvroEncoder {
+    pub fn new(feature_type: &Arc<FeatureType>, collections: Collections, codec: Codec) -> Result<Self, SinkError> {
+        let version = collections.version_for(feature_type);
         let container = ContainerWriter::new(codec);
         let header = container.header(
             &schema(feature_type, version)?.to_string(),
@@ -69,9 +75,21 @@ impl GeoAvroEncoder {
         &self.header
     }
 
+    /// Writes one row as the value of a Kafka message, and returns how many geometries lost their M.
+    #[inline]
+    pub fn write_message(
+        &self,
+        rows: (&FeatureBatch, &[Column<'_>]),
+        row: usize,
+        scratch: &Scratch,
+        out: &mut Vec<u8>,
+    ) -> Result<u64, RowError> {
+        self.write_record::<false>(rows, row, scratch, out)
+    }
+
     /// Returns how many geometries lost their M.
     #[inline]
-    fn write_record(
+    fn write_record<const WITH_ID: bool>(
         &self,
         (batch, columns): (&FeatureBatch, &[Column<'_>]),
         row: usize,
@@ -80,7 +98,9 @@ impl GeoAvroEncoder {
     ) -> Result<u64, RowError> {
         let (start, mut dropped_measures) = (out.len(), 0);
         write_long(self.version.into(), out);
-        write_bytes(batch.ids().value(row).as_bytes(), out);
+        if WITH_ID {
+            write_bytes(batch.ids().value(row).as_bytes(), out);
+        }
         for (index, column) in columns.iter().enumerate() {
             match column.value(row, scratch) {
                 Value::Geometry(geometry) => {
@@ -138,7 +158,7 @@ impl BatchEncoder for GeoAvroEncoder {
         let blocks = self.container.blocks(batch.len(), |row, out| {
             let start = out.len();
             scratch.reset();
-            match self.write_record((batch, &columns), row, &scratch, out) {
+            match self.write_record::<true>((batch, &columns), row, &scratch, out) {
                 Ok(dropped) => dropped_measures += dropped,
                 Err(error) => {
                     out.truncate(start);

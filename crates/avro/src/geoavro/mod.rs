@@ -10,6 +10,7 @@
 
 mod agreement;
 mod encoder;
+mod message;
 mod names;
 mod reader;
 mod record;
@@ -18,8 +19,10 @@ mod user_data;
 mod wkb;
 
 pub use encoder::{Collections, GeoAvroEncoder};
+pub use message::{message_schema, read_message};
 pub use reader::{GeoAvroReader, decode_again};
-pub(crate) use record::{check_distinct_keys, text};
+pub use record::check_distinct_keys;
+pub(crate) use record::text;
 
 const NAME_KEY: &str = "sft.name";
 /// The key in a container's header that makes it GeoAvro.

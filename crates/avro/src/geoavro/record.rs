@@ -130,7 +130,7 @@ pub(crate) fn text(bytes: &[u8]) -> Result<&str, ValueError> {
 }
 
 /// The entries as a map, unless one would hide another.
-pub(crate) fn check_distinct_keys<'a>(
+pub fn check_distinct_keys<'a>(
     entries: &'a [(Value<'a>, Value<'a>)],
     scratch: &'a Scratch,
 ) -> Result<Value<'a>, ValueError> {

@@ -98,3 +98,18 @@ pub(crate) fn duration(node: &Node) -> Result<Duration, ConfigError> {
     let duration = duration.filter(|duration| !duration.is_zero() && *duration <= LONGEST);
     duration.ok_or_else(|| node.error("give a time above zero with its unit, such as 500ms, 2s or 5m"))
 }
+
+/// An object as keys with dots and their values, which is how Kafka's clients take settings.
+pub(crate) fn settings(node: &Node) -> Result<Vec<(String, String)>, ConfigError> {
+    let mut found = Vec::new();
+    for member in node.members()? {
+        if member.node.members().is_ok() {
+            found.extend(
+                settings(&member.node)?.into_iter().map(|(key, value)| (format!("{}.{key}", member.key), value)),
+            );
+        } else {
+            found.push((member.key.clone(), text(&member.node)?));
+        }
+    }
+    Ok(found)
+}

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use geoingest_hocon::Node;
 use geoingest_store::DataStore;
 
-use super::section::{Section, path, size, text};
+use super::section::{Section, path, settings, size, text};
 use super::{ConfigError, Options, unplaced};
 use crate::NamedStore;
 
@@ -16,6 +16,7 @@ pub struct StoreSettings {
     pub location: PathBuf,
     pub partition_scheme: Option<String>,
     pub target_file_size: Option<u64>,
+    pub kafka_options: Vec<(String, String)>,
 }
 
 /// The program knows which kinds of store there are. Its error holds no secret.
@@ -64,11 +65,12 @@ impl StoreSettings {
         if node.members().is_err() {
             return Ok(Self { location: location(node)?, ..Self::default() });
         }
-        let section = Section::new(node, &["location", "partition-scheme", "target-file-size"])?;
+        let section = Section::new(node, &["location", "partition-scheme", "target-file-size", "kafka-options"])?;
         Ok(Self {
             location: section.required("location", location)?,
             partition_scheme: section.optional("partition-scheme", text)?,
             target_file_size: section.optional("target-file-size", size)?,
+            kafka_options: section.optional("kafka-options", settings)?.unwrap_or_default(),
         })
     }
 }

@@ -29,6 +29,19 @@ pub fn matching(writer: &mut dyn FeatureWriter, filter: &Filter) -> Result<Vec<R
     Ok(found)
 }
 
+/// The features that have one of these ids, in order.
+pub fn with_ids(writer: &mut dyn FeatureWriter, ids: &[&str]) -> Result<Vec<RowKey>, StoreError> {
+    let candidates = writer.locate(None, &ids.iter().map(|id| KeyValue::Text(id)).collect::<Vec<_>>())?;
+    let (ids, mut found): (foldhash::HashSet<_>, _) = (ids.iter().copied().collect(), Vec::new());
+    each_fetched(writer, &candidates, &[], |_, rows, batch| {
+        found.extend(
+            rows.iter().zip(batch.ids().iter().flatten()).filter(|(_, id)| ids.contains(id)).map(|(row, _)| row),
+        );
+        Ok::<_, StoreError>(())
+    })?;
+    Ok(found)
+}
+
 /// Gives attributes of these features the same values, which have been coerced. It fails if the store refuses one.
 pub fn assign(writer: &mut dyn FeatureWriter, rows: &[RowKey], values: &[(usize, Value<'_>)]) -> Result<(), SinkError> {
     let feature_type = writer.feature_type().clone();

@@ -23,10 +23,12 @@ use crate::{DataStore, FeatureWriter, Query, Receipt};
 
 /// Makes one test of each routine. The argument is a `Fn(&Path) -> Box<dyn DataStore>` that opens the store in a
 /// folder, which is empty when the test starts. An attribute for every test, such as `#[ignore]`, may follow it.
+///
+/// Or a store declares what it cannot do, as `cannot: "reason" => routine routine; ...`, and passes all the rest.
 #[macro_export]
 macro_rules! store_suite {
-    ($open:expr $(, #[$attribute:meta])?) => {
-        $crate::store_suite!($open, [$(#[$attribute])?] round_trips:
+    (@all $open:expr, $how:tt) => {
+        $crate::store_suite!($open, $how round_trips:
             every_type_keeps_awkward_values
             geometries_keep_their_dimensions_and_emptiness
             distant_dates_are_kept_or_refused
@@ -38,18 +40,18 @@ macro_rules! store_suite {
             large_features_come_in_small_parts
             random_batches_come_back
         );
-        $crate::store_suite!($open, [$(#[$attribute])?] queries:
+        $crate::store_suite!($open, $how queries:
             narrowing_never_changes_a_result
             a_query_filters_sorts_chooses_and_limits
         );
-        $crate::store_suite!($open, [$(#[$attribute])?] changes:
+        $crate::store_suite!($open, $how changes:
             concurrent_modifies_lose_no_update
             a_refused_record_leaves_the_one_before_it
             a_type_may_gain_its_first_geometry
             receipts_follow_a_renamed_type_and_go_with_a_removed_one
         );
-        $crate::store_suite!($open, [$(#[$attribute])?] model: random_changes_agree_with_a_model);
-        $crate::store_suite!($open, [$(#[$attribute])?] transactions:
+        $crate::store_suite!($open, $how model: random_changes_agree_with_a_model);
+        $crate::store_suite!($open, $how transactions:
             reading_a_missing_store_creates_nothing
             an_empty_commit_creates_the_type
             a_dropped_writer_leaves_nothing
@@ -63,6 +65,19 @@ macro_rules! store_suite {
             concurrent_writers_lose_nothing
             concurrent_loads_of_one_file_store_it_once
         );
+    };
+    ($open:expr $(, #[$attribute:meta])?) => {
+        $crate::store_suite!(@all $open, [$(#[$attribute])?]);
+    };
+    ($open:expr, cannot: $($reason:literal => $($left_out:ident)+;)+) => {
+        macro_rules! test_unless_declared {
+            $($(($module:ident::$left_out) => {};)+)+
+            ($module:ident::$routine:ident) => { $crate::store_suite!($open, [] $module::$routine); };
+        }
+        $crate::store_suite!(@all $open, {});
+    };
+    ($open:expr, {} $module:ident::$routine:ident) => {
+        test_unless_declared!($module::$routine);
     };
     ($open:expr, $attributes:tt $module:ident: $($routine:ident)*) => {
         $($crate::store_suite!($open, $attributes $module::$routine);)*
