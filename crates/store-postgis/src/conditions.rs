@@ -32,7 +32,10 @@ fn narrowed(outline: &Outline, table: &Table, room: &mut usize) -> Option<String
         }
         Outline::Ids(ids) => Some(has_id(table, ids, None)),
         Outline::Null(attribute) => Some(format!("{} IS NULL", column(attribute)?.0)),
-        Outline::Between { attribute, least, most } => between(&column(attribute)?, least.as_ref(), most.as_ref()),
+        Outline::Between { attribute, least, most } => {
+            let is_usable = |key: &&Key| !matches!(key, Key::Text(text) if !table.site.holds_utf8 && !text.is_ascii());
+            between(&column(attribute)?, least.as_ref().filter(is_usable), most.as_ref().filter(is_usable))
+        }
         Outline::Among { attribute, keys } => among(&column(attribute)?, keys),
         Outline::Meets { attribute, bounds: Bounds { min_x, min_y, max_x, max_y } } => {
             let (value, postgis) = (column(attribute)?.0, &table.site.postgis);
@@ -54,7 +57,7 @@ fn between((value, kind): &(String, AttributeType), least: Option<&Key>, most: O
         Key::Whole(whole) => format!("{value} >= '{whole}'::bigint"),
         Key::Real(real) => format!("{value} >= '{real:e}'::float8"),
         Key::Text(text) => {
-            format!("{} >= {}", prefix(value), literal(cut(text.split('\0').next().unwrap_or_default())))
+            format!("{} >= {}", prefix(value), prefix(&literal(text.split('\0').next().unwrap_or_default())))
         }
     });
     let most = most.and_then(|key| match key {
@@ -64,7 +67,7 @@ fn between((value, kind): &(String, AttributeType), least: Option<&Key>, most: O
         Key::Real(real) => Some(format!("{value} <= '{real:e}'::float8")),
         // Only here can the stand-in for NUL pass a text that NUL itself would not.
         Key::Text(text) if text.contains('\0') || text.contains(NUL_STAND_IN) => None,
-        Key::Text(text) => Some(format!("{} <= {}", prefix(value), literal(cut(text)))),
+        Key::Text(text) => Some(format!("{} <= {}", prefix(value), prefix(&literal(text)))),
     });
     all(least.into_iter().chain(most))
 }
@@ -83,14 +86,16 @@ fn among(column @ (value, kind): &(String, AttributeType), keys: &[Key]) -> Opti
     }
 }
 
-fn cut(text: &str) -> &str {
-    text.char_indices().nth(PREFIX_CHARACTERS).map_or(text, |(end, _)| &text[..end])
-}
-
 /// In the form that suits the column's index, or if that is not known, either.
 pub(crate) fn has_text(value: &str, texts: &[String], indexed: Option<Indexed>) -> String {
-    let whole = || format!("{value} = ANY({})", array(texts, "text"));
-    let start = || format!("{} = ANY({})", prefix(value), array(texts.iter().map(|own| cut(own)), "text"));
+    let all = array(texts, "text");
+    let whole = || format!("{value} = ANY({all})");
+    let start = || {
+        // Only the server knows what it counts as a character.
+        let starts = format!("ARRAY(SELECT {} FROM unnest({all}) whole)", prefix("whole"));
+        let are_short = texts.iter().all(|text| text.len() <= PREFIX_CHARACTERS);
+        format!("{} = ANY({})", prefix(value), if are_short { &all } else { &starts })
+    };
     match indexed {
         Some(Indexed::Whole) => whole(),
         Some(Indexed::Prefix) => start(),

@@ -28,6 +28,37 @@ pub(crate) fn read(connection: &mut Connection, table: &Table, file_name: Option
     read.into_iter().collect::<Result<_, _>>().map_err(|error| Fault::unreadable("a receipt", error))
 }
 
+/// A transaction's look-ups. Thousands of small files would each cost a round trip only to find nothing, so once that
+/// has cost as much as reading all the names would, they are read.
+#[derive(Default)]
+pub(crate) struct Lookups {
+    count: i64,
+    names: Option<HashSet<Uuid>>,
+}
+
+impl Lookups {
+    const NAMES_PER_ROUND_TRIP: i64 = 100;
+    const ALWAYS_ASKED: i64 = 8;
+
+    pub(crate) fn read(
+        &mut self,
+        connection: &mut Connection,
+        table: &Table,
+        name: &str,
+    ) -> Result<Vec<Receipt>, Fault> {
+        self.count += 1;
+        let is_worth_it = self.count > Self::ALWAYS_ASKED + table.last_receipt / Self::NAMES_PER_ROUND_TRIP;
+        if let Some(id) = table.id.filter(|_| is_worth_it && self.names.is_none()) {
+            let sql = format!("SELECT name_hash FROM {} WHERE type_id = {id}", table.site.relation(RECEIPTS));
+            self.names = Some(connection.map(&sql, Uuid::try_parse)?.into_iter().flatten().collect());
+        }
+        if self.names.as_ref().is_some_and(|names| !names.contains(&name_hash(name))) {
+            return Ok(Vec::new());
+        }
+        read(connection, table, Some(name))
+    }
+}
+
 /// It fails if another has added a receipt with one of their names since the table was read.
 pub(crate) fn add(connection: &mut Connection, table: &Table, added: &[Receipt]) -> Result<(), Fault> {
     let Some(id) = table.id.filter(|_| !added.is_empty()) else { return Ok(()) };

@@ -35,6 +35,8 @@ pub(crate) struct Site {
     pub schema: String,
     /// The schema of PostGIS, quoted. It need not be on the search path.
     pub postgis: String,
+    /// Whether text is kept as we send it, and so has the same order of bytes.
+    pub holds_utf8: bool,
     /// Changes when the server crashes, or another takes its place.
     pub incarnation: String,
 }
@@ -102,7 +104,8 @@ impl Settings {
         let found = connection.query(&format!(
             "SELECT (SELECT nspname FROM pg_namespace WHERE nspname = {wanted}),
                     (SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'postgis'),
-                    extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time())"
+                    extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time()),
+                    current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')"
         ))?;
         let [schema, postgis, incarnation] = [0, 1, 2].map(|place| found.first(place).to_owned());
         if postgis.is_empty() {
@@ -115,6 +118,6 @@ impl Settings {
                 None => "no schema of the search path exists: name one with ?schema= in the URL".into(),
             }));
         }
-        Ok(Site { schema, postgis, incarnation })
+        Ok(Site { schema, postgis, holds_utf8: found.first(3) == "t", incarnation })
     }
 }

@@ -11,7 +11,7 @@ use super::tls::Tls;
 use super::url::{self, Parameters};
 
 /// What the client library takes as it stands: the keyword, its variable and our default.
-const PASSED_ON: [(&str, &str, &str); 12] = [
+const PASSED_ON: [(&str, &str, &str); 13] = [
     ("user", "PGUSER", ""),
     ("dbname", "PGDATABASE", ""),
     ("options", "PGOPTIONS", ""),
@@ -24,6 +24,7 @@ const PASSED_ON: [(&str, &str, &str); 12] = [
     ("keepalives_idle", "", "30"),
     ("keepalives_interval", "", "10"),
     ("keepalives_count", "", "3"),
+    ("tcp_user_timeout", "", "120000"),
 ];
 const HANDLED_HERE: [(&str, &str, &str); 12] = [
     ("host", "PGHOST", ""),

@@ -35,6 +35,7 @@ pub(crate) struct Writer {
     /// Known once it has the lock for edits.
     indexes: Option<Indexes>,
     rows_per_fetch: usize,
+    lookups: receipts::Lookups,
     /// The server answers COMMIT without an error after it has rolled back.
     has_failed: bool,
 }
@@ -65,6 +66,7 @@ impl Writer {
             has_staged: false,
             indexes: None,
             rows_per_fetch: edit::MOST_ROWS_PER_FETCH,
+            lookups: receipts::Lookups::default(),
             has_failed: false,
         })
     }
@@ -179,7 +181,7 @@ impl FeatureWriter for Writer {
     }
 
     fn receipts(&mut self, file_name: &str) -> Result<Vec<Receipt>, StoreError> {
-        self.step(|writer| receipts::read(&mut writer.transaction, &writer.table, Some(file_name)))
+        self.step(|writer| writer.lookups.read(&mut writer.transaction, &writer.table, file_name))
     }
 
     fn alter(&mut self, target: &Arc<FeatureType>) -> Result<(), StoreError> {

@@ -104,6 +104,20 @@ fn a_small_commit_takes_few_round_trips() {
 
 #[test]
 #[ignore = "needs PostGIS"]
+fn many_new_files_share_their_look_ups() {
+    let schema = Schema::new();
+    let proxy = Proxy::to(&schema);
+    let store = PostGis::open(&proxy.url).unwrap();
+    writer_of(&store, &[points(1)]).commit(&receipt("500")).unwrap();
+    let mut writer = store.writer(&points_type(), &|| {}).unwrap();
+    proxy.turns.store(0, Ordering::SeqCst);
+    let found: Vec<_> = (0..1000).flat_map(|n| writer.receipts(&n.to_string()).unwrap()).collect();
+    assert_eq!(found, receipt("500"));
+    assert!(proxy.turns.load(Ordering::SeqCst) <= 10);
+}
+
+#[test]
+#[ignore = "needs PostGIS"]
 fn writers_append_side_by_side() {
     let store = Schema::new().store();
     load(&store, &[points(1)]);

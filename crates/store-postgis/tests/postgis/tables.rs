@@ -6,8 +6,9 @@ use geoingest_core::{BatchBuilder, Scratch, Value};
 use geoingest_store::suite::changes::modify;
 use geoingest_store::suite::{append, batch, feature_type, features, geometry, load, read, writer_of};
 use geoingest_store::{DataStore, Receipt};
+use geoingest_store_postgis::PostGis;
 
-use crate::{Schema, points, points_type, shown};
+use crate::{Schema, points, points_type, psql, server, shown};
 
 const INDEXES: &str = "SELECT substring(indexdef FROM 'USING (.*)') FROM pg_indexes
                        WHERE schemaname = current_schema() AND tablename NOT LIKE 'geoingest%' ORDER BY 1";
@@ -127,6 +128,22 @@ fn a_row_too_wide_for_a_page_can_be_modified_and_queried() {
         assert_eq!(features(&read(&store, "wide")), features(&[rows]));
     }
     assert_eq!(shown(&store, "wide", "a1 = 2 AND a1001 = 2 AND a1699 = 2").len(), 1);
+}
+
+#[test]
+#[ignore = "needs PostGIS"]
+fn the_encoding_of_a_database_changes_no_result() {
+    let (notes, long) = (feature_type("notes", "text:String"), "é".repeat(300));
+    for encoding in ["SQL_ASCII", "WIN1252"] {
+        let name = Schema::new().0;
+        psql(&server(), &format!("CREATE DATABASE {name} TEMPLATE template0 ENCODING '{encoding}' LOCALE 'C'"));
+        let url = format!("{}?dbname={name}", server());
+        psql(&url, "CREATE EXTENSION postgis");
+        let store = PostGis::open(&url).unwrap();
+        load(&store, &[batch(&notes, ["a", "€", &long].map(|text| [Value::String(text)]))]);
+        assert_eq!(shown(&store, "notes", "text > 'ÿ'"), ["1: €"]);
+        assert_eq!(shown(&store, "notes", &format!("text = '{long}'")), [format!("2: {long}")]);
+    }
 }
 
 #[test]
