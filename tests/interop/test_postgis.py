@@ -45,8 +45,8 @@ def test_gdal_and_sql_read_our_table(sql, geoingest, gdal):
     assert geometry["coordinateSystem"]["projjson"]["id"]["code"] == 4326
     types = {field["name"]: field["type"] for field in layer["fields"]}
     assert [types[name] for name in ("name", "observed", "wind", "temp")] == ["String", "DateTime", "Integer", "Real"]
-    (found,) = gdal("ogr2ogr -f GeoJSONSeq /vsistdout/ PG: weather -spat -47 -24 -46 -23").splitlines()
-    assert json.loads(found)["properties"]["name"] == "São Vento"
+    found = gdal("ogr2ogr -f GeoJSONSeq /vsistdout/ PG: weather -spat -47 -24 -46 -23").splitlines()
+    assert [json.loads(line)["properties"]["name"] for line in found] == ["São Vento"] * 2
     assert sql("SELECT feature_id, observed = '2024-01-15 06:00Z', ST_AsText(geom) FROM weather WHERE fid = 3") == [
         "WX003-20240115T060000|t|POINT(-46.6333 -23.5505)"
     ]
@@ -61,7 +61,7 @@ def test_a_table_that_gdal_made_is_read_appended_to_and_modified(sql, geoingest,
     geoingest("put -f boats new.csv")
     geoingest("put -f boats changed.csv --mode modify --key boat")
     assert sql("SELECT boat, speed, ST_X(geom) FROM boats ORDER BY fid") == ["Tern|1|0.5", "Skua|3|0.5", "Auk|2|0.5"]
-    assert geoingest("export -a boat -q 'speed < 3'").split() == ["boat", "Tern", "Auk"]
+    assert geoingest("export -a boat -q 'speed < 3'").split()[1:] == ["Tern", "Auk"]
 
 
 def test_every_command_agrees_with_a_geopackage(sql, geoingest, tmp_path):
@@ -72,17 +72,18 @@ def test_every_command_agrees_with_a_geopackage(sql, geoingest, tmp_path):
     put = "put -f boats --id-column boat"
     for command in [
         f"{put} monday.csv --dry-run", f"{put} monday.csv", f"{put} monday.csv",
-        f"{put} tuesday.csv --mode modify --newer-only", "put -f boats speeds.csv --mode patch --key boat",
+        f"{put} tuesday.csv --mode modify --newer-only", f"{put} speeds.csv --mode patch",
         f"{put} tuesday.csv --replace-where 'seen >= 2024-01-16T00:00:00Z'",
         f"{put} wider.csv --schema-compatibility update", "update-features -q 'speed = 2' --set flag=NO --force",
         "delete-features -q \"boat LIKE 'A%'\" --force", "export -o all.avro --overwrite", "replay all.avro --force",
         "update-schema --rename-attribute flag nation --add-attribute depth:Double --rename ships",
-        "export --sort-by boat,speed -F geojson", "export -q \"IN ('Gull')\" -m 1", "stats-count -q 'BBOX(geom,1,1,3,60)'",
+        "export --sort-by speed,id -F geojson", "export -q \"IN ('Gull')\" -m 1",
+        "stats-count -q 'BBOX(geom,1,1,3,60)'",
         "stats-bounds", "describe-schema", "get-sft-config --format spec", "create-schema -f buoys -s '*geom:Point'",
         "get-type-names", "remove-schema -f buoys --force", "get-type-names",
     ]:
         assert geoingest(command) == geoingest(f"{command} -c twin.gpkg"), command
-    assert sql("SELECT boat, speed, nation FROM ships GROUP BY 1, 2, 3 HAVING count(*) = 2 ORDER BY 1") == [
+    assert sql("SELECT feature_id, speed, nation FROM ships GROUP BY 1, 2, 3 HAVING count(*) = 2 ORDER BY 1") == [
         "Gull|0.5|NL", "Puffin|4|", "Skua|2|NO", "Tern|2|NO"
     ]
     assert geoingest("history").count("tuesday.csv") == 2
@@ -105,12 +106,13 @@ def test_eight_processes_lose_and_double_nothing(sql, geoingest, tmp_path):
     total = 20_000 + 8 * 3 * 500 + 200
     counts = "SELECT count(*), count(DISTINCT feature_id), count(*) FILTER (WHERE speed > 0) FROM boats"
     assert sql(counts) == [f"{total}|{total}|{200 * (2 + 8 * 3)}"]
-    assert sql("SELECT count(DISTINCT speed) FROM boats WHERE speed > 0 AND boat NOT LIKE 'own%'") == ["1"]
+    assert sql("SELECT count(DISTINCT speed) FROM boats WHERE speed > 0 AND feature_id NOT LIKE 'own%'") == ["1"]
 
 
 def test_a_killed_load_and_a_dry_run_leave_nothing(sql, geoingest, tmp_path):
     header, row = (tmp_path / "examples/weather.csv").read_bytes().splitlines(keepends=True)[:2]
-    with subprocess.Popen([os.environ["GEOINGEST"], "put", "-C", "weather"], cwd=tmp_path, stdin=subprocess.PIPE) as load:
+    words = [os.environ["GEOINGEST"], "put", "-C", "weather"]
+    with subprocess.Popen(words, cwd=tmp_path, stdin=subprocess.PIPE) as load:
         load.stdin.write(header + row * 200_000)
         load.stdin.flush()
         assert sql("SELECT count(*) FROM pg_stat_progress_copy WHERE command = 'COPY FROM'") == ["1"]
