@@ -5,7 +5,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use geoingest_core::date;
 use geoingest_ingest::{Counts, InputReport, Status};
+use geoingest_store::Receipt;
 use serde::Serialize;
 
 use crate::summary::total;
@@ -61,6 +63,25 @@ struct Part<'a> {
     figures: Figures,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    earlier: Option<EarlierLoad<'a>>,
+}
+
+/// The load for which an input was skipped.
+#[derive(Serialize)]
+struct EarlierLoad<'a> {
+    path: &'a str,
+    loaded_at: String,
+    written: u64,
+    rejected: u64,
+}
+
+impl<'a> EarlierLoad<'a> {
+    fn of(status: &'a Status) -> Option<Self> {
+        let Status::Skipped(receipt) = status else { return None };
+        let Receipt { path, loaded_at, written, rejected, .. } = &**receipt;
+        Some(Self { path, loaded_at: date::iso(*loaded_at), written: *written, rejected: *rejected })
+    }
 }
 
 /// Opened before the load, so that a path which cannot be written stops the run while nothing is stored.
@@ -87,6 +108,7 @@ impl ReportFile {
                 status,
                 figures: report.counts.into(),
                 error,
+                earlier: EarlierLoad::of(&report.status),
             }
         });
         let rejects = rejects.map(|path| path.display().to_string());

@@ -4,7 +4,7 @@ import hmac
 import http.client
 import os
 import threading
-from datetime import datetime, timezone
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, quote, urlsplit
 
@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, quote, urlsplit
 def send(method, target, body=b"", headers=None):
     """Makes a signed request of the real server, and returns its status, headers and body."""
     host = urlsplit(os.environ["AWS_ENDPOINT_URL"]).netloc
-    now = datetime.now(timezone.utc).strftime("%Y%m%dT%H%M%SZ")
+    now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
     headers = {**(headers or {}), "host": host, "x-amz-date": now,
                "x-amz-content-sha256": hashlib.sha256(body).hexdigest()}
     signed = sorted(name for name in headers if name == "host" or name.startswith("x-amz-"))

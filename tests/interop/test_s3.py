@@ -327,7 +327,8 @@ def test_a_commit_that_cannot_be_confirmed_says_so_and_a_rerun_is_safe(s3, proxy
     assert len(s3.table("weather")) == s3.count() == 10
 
 
-@pytest.mark.parametrize(("step", "name"), [("moving_to", "weather"), ("made_by", "climate"), ("is_removed", "climate")])
+@pytest.mark.parametrize(("step", "name"),
+                         [("moving_to", "weather"), ("made_by", "climate"), ("is_removed", "climate")])
 def test_an_interrupted_rename_leaves_one_whole_type(s3, proxy, step, name):
     s3.run(PUT)
     proxy.rule = outage_from(lambda request: step.encode() in request.body, lambda _: None)
