@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use geoingest_convert::SHAPEFILE_MAGIC;
-pub(crate) use geoingest_store::lock;
+use geoingest_store::lock;
 
 use crate::remote::Download;
 use crate::unpack::{SHAPEFILE_PARTS, side_file};

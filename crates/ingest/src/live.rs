@@ -5,11 +5,10 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use geoingest_core::parallel::in_order;
-use geoingest_store::DataStore;
+use geoingest_store::{DataStore, lock};
 
 use crate::account::Account;
 use crate::cache::{Load, Ticket};
-use crate::input::lock;
 use crate::reader::{Opened, Part};
 use crate::{Counts, IngestError, Input, InputReport, Job, Status, WriterCache};
 

@@ -4,9 +4,10 @@ use std::sync::mpsc::SyncSender;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Instant;
 
+use geoingest_store::lock;
+
 use super::{FlushPolicy, Load};
 use crate::InputReport;
-use crate::input::lock;
 
 /// Bounds the queue's memory whatever the size of its records.
 const MOST_BYTES: usize = 32 << 20;

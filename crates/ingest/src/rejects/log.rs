@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use geoingest_core::{Reject, date};
+use geoingest_store::lock;
 
 use super::reasons::Reasons;
 use super::{Reason, line};
 use crate::IngestError;
 use crate::draft::sync_folder_of;
-use crate::input::lock;
 use crate::reader::Provenance;
 
 /// An inferred converter may be a hundred times as long as a record, so only a run's first rejects carry it.
