@@ -45,3 +45,10 @@ mod kafka;
 mod kafka_mock;
 #[cfg(feature = "files")]
 mod web_inputs;
+
+#[cfg(feature = "server")]
+mod features_api;
+#[cfg(feature = "server")]
+mod service;
+#[cfg(feature = "server")]
+mod watched_folders;

@@ -4,7 +4,7 @@ import { byId, counted, json, request } from "./api.js";
 const MOST_ON_MAP = 10000;
 const MOST_IN_TABLE = 200;
 
-const map = L.map("map", { preferCanvas: true, worldCopyJump: true, minZoom: 2, maxZoom: 18, zoomControl: false });
+const map = L.map("map", { preferCanvas: true, worldCopyJump: true, minZoom: 2, maxZoom: 18, zoomControl: false, fadeAnimation: false });
 map.setView([25, 10], 2).attributionControl.setPrefix("Leaflet");
 L.control.zoom({ position: "topright" }).addTo(map);
 L.control.scale({ position: "bottomright", imperial: false }).addTo(map);
