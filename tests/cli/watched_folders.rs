@@ -83,13 +83,29 @@ fn a_file_is_left_while_it_grows() {
     let sandbox = buoys();
     configure(&sandbox, "settle = 2s", CONVERTED);
     let _service = watch(&sandbox, "store.gpkg");
-    let mut file = File::create(sandbox.path("in/slow.csv")).unwrap();
     for number in 0..70 {
+        let mut file = File::options().create(true).append(true).open(sandbox.path("in/slow.csv")).unwrap();
         file.write_all(rows(number..number + 1).as_bytes()).unwrap();
+        drop(file);
         std::thread::sleep(Duration::from_millis(50));
     }
     drained(&sandbox, &[]);
     assert_eq!(sandbox.ids("export -c store.gpkg"), ids(0..70));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_is_left_while_its_writer_has_stalled() {
+    let sandbox = buoys();
+    configure(&sandbox, "", CONVERTED);
+    let service = watch(&sandbox, "store.gpkg");
+    let mut file = File::create(sandbox.path("in/stalled.csv")).unwrap();
+    file.write_all(rows(0..1).as_bytes()).unwrap();
+    eventually(|| service.log().contains("open for writing"));
+    file.write_all(rows(1..2).as_bytes()).unwrap();
+    drop(file);
+    drained(&sandbox, &[]);
+    assert_eq!(sandbox.ids("export -c store.gpkg"), ids(0..2));
 }
 
 #[test]

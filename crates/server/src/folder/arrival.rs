@@ -160,6 +160,11 @@ impl Arrival {
         }
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn is_being_written(&self, folder: &Path) -> bool {
+        self.members().any(|own| super::lease::is_being_written(&folder.join(&own.name)))
+    }
+
     /// Whether it is still as it was listed.
     pub fn is_unchanged(&self, folder: &Path) -> bool {
         self.members()

@@ -7,13 +7,16 @@ use std::io;
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 
+use geoingest_avro::LookupError;
 use geoingest_convert::Converter;
+use geoingest_core::ReadError;
 use geoingest_formats::Remarks;
 use geoingest_ingest::{
     Budget, Compatibility, Counts, INPUT_FILE_PATH, IngestError, Input, InputReport, Job, Observer, Output, RejectLog,
     Status, WriteMode, path_in_receipt,
 };
 use geoingest_store::{DataStore, Query, Receipt, StoreError};
+use rustix::io::Errno;
 
 use super::arrival::Arrival;
 use super::batch::{Batch, remove_if_there};
@@ -116,7 +119,7 @@ impl Batch<'_> {
         let mut reader = flow.reader(&mut input, store, threads).map_err(|error| match error {
             FlowError::Store(error) => error.into(),
             _ if !arrival.is_unchanged(&self.folder) => IngestError::ChangedWhileRead,
-            FlowError::Infer(error) => IngestError::Read(geoingest_core::ReadError::Malformed(error.to_string())),
+            FlowError::Infer(error) => IngestError::Read(ReadError::Malformed(error.to_string())),
         })?;
         // A converter may make ids from the path, so it gets the one where the file was put.
         reader.variables.entry(INPUT_FILE_PATH.into()).or_insert_with(|| inbox.join(name).display().to_string());
@@ -192,6 +195,7 @@ impl Batch<'_> {
             IngestError::Store(StoreError::Unavailable { .. } | StoreError::Overtaken { .. })
             | IngestError::Write { .. }
             | IngestError::WriterStopped => true,
+            IngestError::Read(error) => LookupError::is_outage(error) || is_shortage(error),
             // A store that cannot even be read would fail any file.
             IngestError::Store(_) | IngestError::Sink(_) => {
                 self.watcher.store().is_some_and(|store| store.type_names().is_err())
@@ -199,4 +203,11 @@ impl Batch<'_> {
             _ => false,
         }
     }
+}
+
+/// Whether the machine lacked something, such as room to unpack an archive.
+fn is_shortage(error: &ReadError) -> bool {
+    let ReadError::Io(cause) = error else { return false };
+    let shortages = [Errno::NOSPC, Errno::DQUOT, Errno::NOMEM, Errno::MFILE, Errno::NFILE, Errno::STALE];
+    Errno::from_io_error(cause).is_some_and(|code| shortages.contains(&code))
 }

@@ -9,6 +9,8 @@
 mod arrival;
 mod batch;
 mod destination;
+#[cfg(target_os = "linux")]
+mod lease;
 mod moves;
 mod settings;
 mod settled;
@@ -93,10 +95,10 @@ impl Watcher {
         let mut settled = Settled::new(self.settings.settle);
         while service.pause((self.settings.settle / 2).min(LONGEST_POLL)) {
             self.persist(service, &retries, || {
-                Batch::left_by(self)?.into_iter().try_for_each(|batch| batch.finish(service))?;
                 let arrivals = arrival::list(&self.inbox)?;
                 waiting.set(u32::try_from(arrivals.len()).unwrap_or(u32::MAX));
-                let mut ready = settled.among(arrivals).into_iter().peekable();
+                Batch::left_by(self)?.into_iter().try_for_each(|batch| batch.finish(service))?;
+                let mut ready = settled.among(arrivals, &self.inbox).into_iter().peekable();
                 while ready.peek().is_some() && !service.stopping.is_cancelled() {
                     let (most, mut bytes) = (if self.may_share_commits()? { BATCH_FILES } else { 1 }, 0);
                     let next = std::iter::from_fn(|| {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::arrival::{Arrival, Completeness};
@@ -18,6 +19,7 @@ pub(super) struct Settled {
 struct Seen {
     arrival: Arrival,
     since: Instant,
+    is_stuck: bool,
     /// Whether the log has said why it stays.
     is_reported: bool,
 }
@@ -28,20 +30,19 @@ impl Settled {
     }
 
     /// Of all that a folder holds now, those that are ready to be taken.
-    pub fn among(&mut self, mut arrivals: Vec<Arrival>) -> Vec<Arrival> {
+    pub fn among(&mut self, mut arrivals: Vec<Arrival>, folder: &Path) -> Vec<Arrival> {
         let (now, mut before) = (Instant::now(), std::mem::take(&mut self.seen));
         arrivals.retain(|arrival| {
             let seen = before.remove(&arrival.main.name).filter(|seen| seen.arrival == *arrival);
-            let mut seen = seen.unwrap_or_else(|| Seen { arrival: arrival.clone(), since: now, is_reported: false });
-            let completeness = arrival.completeness();
-            let is_usual = completeness == Completeness::Whole && !seen.is_reported;
-            let is_due = now.saturating_duration_since(seen.since) >= if is_usual { self.settle } else { PATIENCE * self.settle };
-            let is_lacking = completeness == Completeness::Lacking;
-            if is_due && is_lacking && !std::mem::replace(&mut seen.is_reported, true) {
-                tracing::warn!(file = %arrival.main.name.display(), "waiting for the rest of a shapefile: it needs a .shp and a .dbf");
-            }
+            let mut seen = seen.unwrap_or_else(|| Seen {
+                arrival: arrival.clone(),
+                since: now,
+                is_stuck: false,
+                is_reported: false,
+            });
+            let is_ready = seen.is_ready(folder, now.saturating_duration_since(seen.since), self.settle);
             self.seen.insert(arrival.main.name.clone(), seen);
-            is_due && !is_lacking
+            is_ready
         });
         arrivals
     }
@@ -49,9 +50,33 @@ impl Settled {
     /// For one that could not be taken. It is tried again after a longer wait.
     pub fn set_aside(&mut self, arrival: &Arrival, cause: &io::Error) {
         let Some(seen) = self.seen.get_mut(&arrival.main.name) else { return };
-        seen.since = Instant::now();
-        if !std::mem::replace(&mut seen.is_reported, true) {
-            tracing::warn!(file = %arrival.main.name.display(), error = cause.to_string(), "cannot take a file");
+        (seen.since, seen.is_stuck) = (Instant::now(), true);
+        seen.report(&format!("it cannot be moved: {cause}"));
+    }
+}
+
+impl Seen {
+    fn is_ready(&mut self, folder: &Path, unchanged_for: Duration, settle: Duration) -> bool {
+        let (completeness, is_overdue) = (self.arrival.completeness(), unchanged_for >= PATIENCE * settle);
+        let is_usual = completeness == Completeness::Whole && !self.is_stuck;
+        if !(is_overdue || (is_usual && unchanged_for >= settle)) {
+            return false;
+        }
+        let obstacle = match completeness {
+            Completeness::Lacking => "a shapefile needs both its .shp and its .dbf",
+            #[cfg(target_os = "linux")]
+            _ if self.arrival.is_being_written(folder) => "a program has it open for writing",
+            _ => return true,
+        };
+        if is_overdue {
+            self.report(obstacle);
+        }
+        false
+    }
+
+    fn report(&mut self, reason: &str) {
+        if !std::mem::replace(&mut self.is_reported, true) {
+            tracing::warn!(file = %self.arrival.main.name.display(), reason, "left waiting");
         }
     }
 }

@@ -47,17 +47,6 @@ export async function refresh() {
   }
 }
 
-// By extension, since browsers disagree: on Windows a CSV file may be called a workbook.
-const MEDIA_TYPES = {
-  csv: "text/csv",
-  tsv: "text/tab-separated-values",
-  json: "application/json",
-  geojson: "application/geo+json",
-  jsonl: "application/x-ndjson",
-  ndjson: "application/x-ndjson",
-  xml: "application/xml",
-  avro: "application/avro",
-};
 let chosen;
 
 function report(text, className = "") {
@@ -92,8 +81,9 @@ export function takeFiles(onStored) {
   byId("upload").onsubmit = async (event) => {
     event.preventDefault();
     const [type, converter] = ["upload-type", "upload-converter"].map((id) => byId(id).value.trim());
-    const parameters = new URLSearchParams({ ...(converter && { converter }), ...(byId("upload-lenient").checked && { "max-rejects": "100%" }) });
-    const headers = { "Content-Type": MEDIA_TYPES[chosen.name.split(".").pop().toLowerCase()] ?? "application/octet-stream" };
+    const parameters = new URLSearchParams({ filename: chosen.name, ...(converter && { converter }), ...(byId("upload-lenient").checked && { "max-rejects": "100%" }) });
+    // The service tells the format from the name and the content. On Windows a browser may call CSV a workbook.
+    const headers = { "Content-Type": "application/octet-stream" };
     byId("upload-button").disabled = true;
     report("Loading…");
     try {

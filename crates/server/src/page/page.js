@@ -8,6 +8,7 @@ const COLOURS = ["#e2552c", "#2f6fed", "#0d9f78", "#9b4ddb", "#d6338a", "#c78500
 
 let types = [];
 let chosen;
+const linked = new URLSearchParams(location.hash.slice(1)).get("type");
 let hasAsked = false;
 
 function choose(type) {
@@ -30,7 +31,7 @@ function entry(type) {
 }
 
 // Shows the wanted type if there is one of that name.
-async function refreshTypes(wanted) {
+async function refreshTypes(wanted = chosen === undefined ? linked : undefined) {
   const before = types;
   try {
     types = (await json("collections")).collections.map((type, place) => ({ ...type, colour: COLOURS[place % COLOURS.length] }));
@@ -56,10 +57,10 @@ async function refreshHealth() {
   Object.assign(byId("health"), { textContent: text, className });
 }
 
-async function poll(wanted) {
-  if (!document.hidden) await Promise.all([refreshHealth(), refreshTypes(wanted), loads.refresh()]);
+async function poll() {
+  if (!document.hidden) await Promise.all([refreshHealth(), refreshTypes(), loads.refresh()]);
   setTimeout(poll, POLL_MILLISECONDS);
 }
 
 loads.takeFiles(refreshTypes);
-poll(new URLSearchParams(location.hash.slice(1)).get("type"));
+poll();
