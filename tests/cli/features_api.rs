@@ -174,11 +174,11 @@ fn a_download_that_fails_does_not_pass_for_a_whole_one() {
     assert_eq!(service.get("/collections/plain/items?bbox=0,0,1,1&datetime=2024-01-01").json()["numberReturned"], 1);
 }
 
-const TOKENS: &str = r#"tokens {
+const TOKENS: &str = "tokens {
   public { secret = p, scope = read }
   staff { secret = s, scope = [read, write], authorisations = [ops] }
   device { secret = d, scope = write }
-}"#;
+}";
 
 /// Its sixth column is the label.
 fn labelled_converter() -> String {

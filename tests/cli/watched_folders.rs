@@ -159,7 +159,7 @@ fn a_shapefile_waits_for_its_parts_and_moves_with_them() {
     for (round, numbers) in [0..3, 3..5].into_iter().enumerate() {
         sandbox.pipe("convert -C buoys.conf -o x.shp --overwrite", rows(numbers)).exits(0);
         let send = |extension: &str| {
-            deliver(&sandbox, &format!("x.{extension}"), fs::read(sandbox.path(&format!("x.{extension}"))).unwrap())
+            deliver(&sandbox, &format!("x.{extension}"), fs::read(sandbox.path(&format!("x.{extension}"))).unwrap());
         };
         ["cpg", "prj", "shx", ["shp", "dbf"][round]].into_iter().for_each(send);
         let warned = format!("\"file\":\"x.{}\"", ["shp", "dbf"][round]);
@@ -171,6 +171,21 @@ fn a_shapefile_waits_for_its_parts_and_moves_with_them() {
     let counts = sandbox.names("in/done").into_iter().filter(|name| name.contains(".shp") && !name.contains("report"));
     let counts: Vec<_> = counts.map(|name| sandbox.ids(&format!("convert in/done/{name}")).len()).collect();
     assert_eq!(counts, [2, 3]);
+}
+
+#[test]
+fn a_geopackage_is_read_with_the_commits_in_its_log() {
+    let sandbox = buoys();
+    configure(&sandbox, "", "");
+    sandbox.pipe("put -C buoys.conf -c x.gpkg", rows(0..2)).exits(0);
+    let open = rusqlite::Connection::open(sandbox.path("x.gpkg")).unwrap();
+    open.execute_batch("PRAGMA journal_mode = WAL; DELETE FROM buoys WHERE depth = 0").unwrap();
+    for name in ["x.gpkg", "x.gpkg-wal"] {
+        sandbox.write(&format!("in/{name}"), fs::read(sandbox.path(name)).unwrap());
+    }
+    let _service = watch(&sandbox, "store.gpkg");
+    drained(&sandbox, &[]);
+    assert_eq!(sandbox.count("store.gpkg"), 1);
 }
 
 #[test]

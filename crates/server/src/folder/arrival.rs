@@ -27,16 +27,15 @@ const TEMPORARY_ENDS: &[&str] = &[
     "._copying_",
     ".swp",
     ".lock",
-    ".gpkg-journal",
-    ".gpkg-wal",
-    ".gpkg-shm",
 ];
 const LITTER: &[&str] = &["thumbs.db", "desktop.ini", "_success"];
+/// A GeoPackage without these may lack its last commits, or have half of one.
+const JOURNALS: &[&str] = &[".gpkg-journal", ".gpkg-wal", ".gpkg-shm"];
 const PACKED: &[&str] = &["gz", "zst", "bz2", "xz"];
 /// Anything longer after a dot is part of the stem, which can be cut to make room.
 const LONGEST_EXTENSION: usize = 16;
 
-/// One input: a file, with its side files if it is a shapefile.
+/// One input: a file, with its side files if it is a shapefile or a GeoPackage.
 #[derive(Clone, PartialEq)]
 pub(super) struct Arrival {
     pub main: Member,
@@ -70,7 +69,7 @@ pub(super) enum Completeness {
     Whole,
     /// It can be read, but more is likely to come.
     Doubtful,
-    /// Part of a shapefile that cannot be read without another.
+    /// It cannot be read without a file that is not here.
     Lacking,
 }
 
@@ -85,11 +84,15 @@ fn is_left_alone(name: &OsStr) -> bool {
         || TEMPORARY_ENDS.iter().any(|end| name.ends_with(end))
 }
 
-/// The stem of the shapefile whose side file this would be.
-fn stem_as_side(name: &OsStr) -> Option<&OsStr> {
+/// The stem and the extension of the file whose side file this would be.
+fn main_of(name: &OsStr) -> Option<(&OsStr, &'static str)> {
     let lower = lower_case(name);
-    let suffix_bytes = lower.len() - (shapefile_of(&lower)?.len() - ".shp".len());
-    name.as_bytes().get(..name.len().checked_sub(suffix_bytes)?).map(OsStr::from_bytes)
+    let (stem_bytes, extension) = match JOURNALS.iter().find_map(|journal| lower.strip_suffix(journal)) {
+        Some(stem) => (stem.len(), "gpkg"),
+        None => (shapefile_of(&lower)?.len() - ".shp".len(), "shp"),
+    };
+    let stem = name.as_bytes().get(..name.len().checked_sub(lower.len() - stem_bytes)?)?;
+    Some((OsStr::from_bytes(stem), extension))
 }
 
 fn has_extension(name: &OsStr, wanted: &str) -> bool {
@@ -104,7 +107,7 @@ pub(super) fn stem_of(name: &OsStr) -> &OsStr {
     shorter(if PACKED.iter().any(|packed| has_extension(name, packed)) { shorter(name) } else { name })
 }
 
-/// Oldest first. Links and folders are left alone. A side file whose shapefile is not here is an arrival of its own.
+/// Oldest first. Links and folders are left alone. A side file whose main file is not here is an arrival of its own.
 pub(super) fn list(folder: &Path) -> io::Result<Vec<Arrival>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(folder).map_err(at(folder))? {
@@ -117,12 +120,12 @@ pub(super) fn list(folder: &Path) -> io::Result<Vec<Arrival>> {
         }
     }
     files.sort_by(|one, other| one.name.cmp(&other.name));
-    let (sides, mains): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| stem_as_side(&file.name).is_some());
-    let shapefiles = mains.iter().enumerate().filter(|(_, main)| has_extension(&main.name, "shp"));
-    let shapefiles: HashMap<_, _> = shapefiles.map(|(place, main)| (stem_of(&main.name).to_owned(), place)).collect();
+    let (sides, mains): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| main_of(&file.name).is_some());
+    let key = |name: &OsStr| (stem_of(name).to_owned(), lower_case(Path::new(name).extension().unwrap_or_default()));
+    let places: HashMap<_, _> = mains.iter().enumerate().map(|(place, main)| (key(&main.name), place)).collect();
     let mut arrivals: Vec<_> = mains.into_iter().map(|main| Arrival { main, sides: Vec::new() }).collect();
     for side in sides {
-        match stem_as_side(&side.name).and_then(|stem| shapefiles.get(stem)) {
+        match main_of(&side.name).and_then(|(stem, extension)| places.get(&(stem.into(), extension.into()))) {
             Some(&place) => arrivals[place].sides.push(side),
             None => arrivals.push(Arrival { main: side, sides: Vec::new() }),
         }
@@ -151,7 +154,7 @@ impl Arrival {
         let lacks = |extension| {
             is_shapefile && !self.sides.iter().any(|side| has_extension(&side.name, extension) && side.state.bytes > 0)
         };
-        if stem_as_side(&self.main.name).is_some() || lacks("dbf") {
+        if main_of(&self.main.name).is_some() || lacks("dbf") {
             Completeness::Lacking
         } else if self.main.state.bytes == 0 || lacks("shx") || lacks("prj") {
             Completeness::Doubtful
@@ -164,10 +167,11 @@ impl Arrival {
     pub fn is_being_written(&self, folder: &Path) -> bool {
         self.members().any(|own| super::lease::is_being_written(&folder.join(&own.name)))
     }
+}
 
+impl Member {
     /// Whether it is still as it was listed.
     pub fn is_unchanged(&self, folder: &Path) -> bool {
-        self.members()
-            .all(|own| fs::symlink_metadata(folder.join(&own.name)).is_ok_and(|file| own.state == file.into()))
+        fs::symlink_metadata(folder.join(&self.name)).is_ok_and(|file| self.state == file.into())
     }
 }

@@ -1,6 +1,7 @@
 //! Files that have been taken, from then until they are in `done` or `failed`.
 
-use std::ffi::OsStr;
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -43,7 +44,7 @@ impl<'a> Batch<'a> {
         let folder = own.join(format!("{}-{:08x}", stamp(), uuid::Uuid::new_v4().as_fields().0));
         fs::create_dir_all(&folder).map_err(at(&folder))?;
         sync(&own)?;
-        for arrival in arrivals.iter().filter(|arrival| arrival.is_unchanged(inbox)) {
+        for arrival in arrivals.iter().filter(|arrival| arrival.members().all(|own| own.is_unchanged(inbox))) {
             if let Err(cause) =
                 arrival.members().try_for_each(|own| fs::rename(inbox.join(&own.name), folder.join(&own.name)))
             {
@@ -80,11 +81,15 @@ impl<'a> Batch<'a> {
         let (strays, arrivals): (Vec<_>, Vec<_>) =
             arrival::list(&self.folder)?.into_iter().partition(|own| own.completeness() == Completeness::Lacking);
         let (mut moves, mut ended, mut outage) = (Moves::default(), Vec::new(), None);
-        // Taking their shapefile was cut short.
+        // Taking their main file was cut short.
         for stray in &strays {
             moves.add(self.files_of(stray), inbox, stray.stem());
         }
-        for (arrival, outcome) in arrivals.iter().zip(self.load(&arrivals, service, &mut moves)?) {
+        let outcomes = self.load(&arrivals, service, &mut moves)?;
+        // Reading a GeoPackage may have given it side files.
+        let now: HashMap<_, _> =
+            arrival::list(&self.folder)?.into_iter().map(|own| (own.main.name.clone(), own)).collect();
+        for (arrival, outcome) in arrivals.iter().map(|own| now.get(&own.main.name).unwrap_or(own)).zip(outcomes) {
             match outcome.report.status {
                 Status::Failed(IngestError::ChangedWhileRead) => {
                     moves.add(self.files_of(arrival), inbox, arrival.stem());
@@ -110,7 +115,7 @@ impl<'a> Batch<'a> {
     }
 
     /// Each with the suffix that it has.
-    fn files_of(&self, arrival: &Arrival) -> Vec<(PathBuf, std::ffi::OsString)> {
+    fn files_of(&self, arrival: &Arrival) -> Vec<(PathBuf, OsString)> {
         arrival
             .members()
             .map(|own| (self.folder.join(&own.name), suffix_of(&own.name, arrival.stem()).into()))

@@ -118,7 +118,7 @@ impl Batch<'_> {
         let store = self.watcher.store().map(|store| &**store);
         let mut reader = flow.reader(&mut input, store, threads).map_err(|error| match error {
             FlowError::Store(error) => error.into(),
-            _ if !arrival.is_unchanged(&self.folder) => IngestError::ChangedWhileRead,
+            _ if !arrival.main.is_unchanged(&self.folder) => IngestError::ChangedWhileRead,
             FlowError::Infer(error) => IngestError::Read(ReadError::Malformed(error.to_string())),
         })?;
         // A converter may make ids from the path, so it gets the one where the file was put.

@@ -63,7 +63,7 @@ impl Seen {
             return false;
         }
         let obstacle = match completeness {
-            Completeness::Lacking => "a shapefile needs both its .shp and its .dbf",
+            Completeness::Lacking => "a side file needs its main file, and a shapefile its .dbf",
             #[cfg(target_os = "linux")]
             _ if self.arrival.is_being_written(folder) => "a program has it open for writing",
             _ => return true,
