@@ -44,7 +44,7 @@ pub fn history(arguments: &TypeChoice) -> Result<Exit> {
     for name in &names {
         loads.extend(store.history(name)?.into_iter().map(|receipt| (name, receipt)));
     }
-    loads.retain(|(_, receipt)| receipt.file_name != geoingest_store::Receipt::DELETION);
+    loads.retain(|(_, receipt)| receipt.file_name != geoingest_store::Receipt::DELETION && receipt.reply.is_none());
     loads.sort_by_key(|(_, receipt)| receipt.loaded_at);
     let heading = ["loaded", "type", "written", "rejected", "converter", "file"].map(String::from).to_vec();
     let rows = loads.into_iter().map(|(name, load)| {

@@ -124,7 +124,7 @@ impl Storing {
                 Mode::Modify => WriteMode::Modify,
                 Mode::Patch => WriteMode::Patch,
             }),
-            merge: MergeOptions { key: self.key.clone(), newer_only: self.newer_only },
+            merge: MergeOptions { key: self.key.clone(), newer_only: self.newer_only, auths: None },
             compatibility: self.schema_compatibility.into(),
             replace_where: self.replace_where.clone(),
             force: self.force,

@@ -17,8 +17,8 @@ use crate::{Input, LoadError, ReadOptions, Variables, text};
 pub struct Converter {
     name: String,
     feature_type: Arc<FeatureType>,
-    format: Format,
-    encoding: Option<&'static Encoding>,
+    pub(crate) format: Format,
+    pub(crate) encoding: Option<&'static Encoding>,
     raises_errors: bool,
     node: Node,
     fingerprint: String,
@@ -100,6 +100,10 @@ impl Converter {
             self.filled_attributes().into_iter().find(|&place| !members.iter().all(|plan| plan.fills(place)));
         let optional = plans.iter().find_map(|plan| plan.optional_field.as_deref());
         optional.or(partly_filled.map(|place| self.feature_type.attributes()[place].name.as_str()))
+    }
+
+    pub fn reads_text(&self) -> bool {
+        matches!(self.format, Format::Text(_))
     }
 
     pub fn is_bundled(&self) -> bool {

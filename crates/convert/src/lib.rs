@@ -27,6 +27,7 @@ mod rows;
 mod settings;
 mod spool;
 mod text;
+mod together;
 mod tolerant;
 mod validator;
 mod xml;
@@ -46,4 +47,5 @@ pub use infer::{
     input_format_named,
 };
 pub use text::encoding_named;
+pub use together::{Share, Together};
 pub use tolerant::{DateOrder, DecimalMark, type_named};

@@ -6,10 +6,9 @@ use std::sync::Arc;
 
 use geoingest_core::{BatchBuilder, Decoded, FeatureType, Origins, Place, ReadError, RowError, Scratch};
 
-use crate::Variables;
 use crate::format::{Piece, RecordFormat, Section};
 use crate::plan::Feature;
-use crate::{Input, ReadOptions};
+use crate::{Input, ReadOptions, Share, Variables};
 
 pub(crate) struct Rows<'v> {
     pub variables: &'v Variables,
@@ -124,6 +123,16 @@ impl<'v> Rows<'v> {
             truncated_times: self.truncated_times,
             random_ids: self.random_ids,
         }
+    }
+
+    /// The features that `convert` adds, unless it adds none, rejects a record or fails. No record is kept.
+    pub fn share_of<E>(&mut self, convert: impl FnOnce(&mut Self) -> Result<(), E>) -> Option<Share> {
+        let first = self.places.len();
+        (self.truncated_times, self.random_ids) = (0, 0);
+        let is_sound = convert(self).is_ok() && self.rejected.is_empty() && self.places.len() > first;
+        self.rejected.clear();
+        let Self { truncated_times, random_ids, .. } = *self;
+        is_sound.then_some(Share { rows: first..self.places.len(), truncated_times, random_ids })
     }
 
     /// Sets the header of the records from this offset in the section on.

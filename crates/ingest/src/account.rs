@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use geoingest_core::Refusal;
+use geoingest_core::{Record, Refusal, Reject};
 
 use crate::reader::Converted;
 use crate::{Counts, IngestError, InputReport, Job, Status};
@@ -71,6 +71,10 @@ pub(crate) struct Account {
     load: Option<String>,
     /// Whether this is one stretch of an endless input, whose budget is not ours to judge.
     is_stretch: bool,
+    /// For an input whose sender is shown them.
+    first_rejects: Option<Vec<Reject>>,
+    /// For the same: the columns that the stored type has no attribute for.
+    pub left_out: Vec<String>,
 }
 
 impl Account {
@@ -82,6 +86,8 @@ impl Account {
             refusals: Logged::default(),
             load: None,
             is_stretch: false,
+            first_rejects: None,
+            left_out: Vec::new(),
         }
     }
 
@@ -89,7 +95,38 @@ impl Account {
         Self { is_stretch: true, ..Self::new(job) }
     }
 
+    pub fn of_post(job: &Arc<Job>) -> Self {
+        Self { first_rejects: Some(Vec::new()), ..Self::new(job) }
+    }
+
+    pub fn first_rejects(&self) -> Vec<Reject> {
+        self.first_rejects.clone().unwrap_or_default()
+    }
+
+    fn show(&mut self, Reject { line, error, record, .. }: &Reject) {
+        const MOST: usize = 100;
+        const RECORD_BYTES: usize = 4096;
+        let Some(shown) = self.first_rejects.as_mut().filter(|shown| shown.len() < MOST) else { return };
+        let record = match record {
+            Record::Text(text) => Record::Text(text[..text.floor_char_boundary(RECORD_BYTES)].into()),
+            Record::Binary(bytes) => Record::Binary(bytes[..bytes.len().min(RECORD_BYTES)].into()),
+        };
+        shown.push(Reject { line: *line, error: error.clone(), record, header: None });
+    }
+
+    /// Fails if these parts, which are the whole input, already have too many rejects. They are then counted but not logged.
+    pub fn foresee(&mut self, parts: &[Converted]) -> Result<(), IngestError> {
+        let rejects = || parts.iter().flat_map(|part| &part.decoded.rejects);
+        let written = parts.iter().map(|part| part.decoded.batch.len() as u64).sum();
+        let counts = Counts { written, rejected: rejects().count() as u64, ..Counts::default() };
+        self.job.judge(counts).inspect_err(|_| {
+            rejects().for_each(|reject| self.show(reject));
+            self.rejects.written = counts.rejected;
+        })
+    }
+
     pub fn start_again(&mut self) {
+        self.first_rejects.iter_mut().for_each(Vec::clear);
         self.counts = Counts::default();
         (self.rejects.met, self.refusals.met) = (0, 0);
     }
@@ -110,6 +147,7 @@ impl Account {
         rejects.sort_by_key(|(reject, _)| reject.line);
         for (reject, is_refusal) in rejects {
             self.counts.rejected += 1;
+            self.show(reject);
             let logged = if is_refusal { &mut self.refusals } else { &mut self.rejects };
             logged.met += 1;
             if logged.met > logged.written {
@@ -162,6 +200,12 @@ fn new_load_name() -> String {
 }
 
 impl Job {
+    pub(crate) fn mark_void_loads(&self) {
+        if let Err(error) = self.rejects.mark_void_loads() {
+            self.observer.remark(format!("The rejects of what was not stored could not be marked void: {error}"));
+        }
+    }
+
     /// Whether a whole input with these counts is a success.
     pub(crate) fn judge(&self, counts: Counts) -> Result<(), IngestError> {
         match (counts.written + counts.filtered, counts.rejected) {

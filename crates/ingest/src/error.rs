@@ -71,6 +71,8 @@ pub enum IngestError {
     CompanionFailed,
     #[error("--replace-where loads one type, and this is {0:?}: give all the inputs one --feature-name")]
     SecondType(String),
+    #[error("the stored type changed after the converter was inferred: send it again")]
+    TypeChanged,
     #[error("its writer stopped before it answered")]
     WriterStopped,
 }

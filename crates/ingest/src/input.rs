@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use geoingest_convert::SHAPEFILE_MAGIC;
+use geoingest_convert::{SHAPEFILE_MAGIC, Variables};
 use geoingest_store::lock;
 
 use crate::remote::Download;
-use crate::unpack::{SHAPEFILE_PARTS, side_file};
+use crate::unpack::{Limit, SHAPEFILE_PARTS, is_packed, side_file};
 use crate::{IngestError, Observer};
 
 pub(crate) type Bytes = Box<dyn Read + Send>;
@@ -21,6 +21,11 @@ pub struct Input {
     pub name: String,
     /// Which layer of a GeoPackage or sheet of a workbook is meant.
     pub layer: Option<String>,
+    /// Context variables of its own. Those of its reader come first.
+    pub variables: Variables,
+    /// Whether its first bytes may say that it is compressed. A bare Avro datum can start with anything.
+    pub may_be_packed: bool,
+    pub(crate) limit: Option<Arc<Limit>>,
     source: Source,
 }
 
@@ -32,6 +37,8 @@ enum Source {
     #[cfg_attr(not(feature = "remote"), expect(dead_code, reason = "only that feature makes one"))]
     Download(Box<Download>),
     Stream(Mutex<Option<Bytes>>),
+    /// A stream that was read into memory.
+    Held(bytes::Bytes),
     /// A stream that was copied to a temporary file.
     Spooled(File),
     /// One that was found to be unreadable, and why.
@@ -52,16 +59,53 @@ impl Input {
             (Some(folder), Some(file_name)) if has_detour => folder.canonicalize()?.join(file_name),
             _ => absolute,
         };
-        Ok(Self { name, layer: None, source: Source::File { path, length: metadata.len() } })
+        Ok(Self::of(name, Source::File { path, length: metadata.len() }))
     }
 
     #[cfg(feature = "remote")]
     pub(crate) fn download(download: Download) -> Self {
-        Self { name: download.url.display().to_string(), layer: None, source: Source::Download(Box::new(download)) }
+        Self::of(download.url.display().to_string(), Source::Download(Box::new(download)))
     }
 
     pub fn stream(name: String, bytes: Bytes) -> Self {
-        Self { name, layer: None, source: Source::Stream(Mutex::new(Some(bytes))) }
+        Self::of(name, Source::Stream(Mutex::new(Some(bytes))))
+    }
+
+    /// A stream that is all in memory.
+    pub fn held(name: String, bytes: bytes::Bytes) -> Self {
+        Self::of(name, Source::Held(bytes))
+    }
+
+    /// A stream that has been copied to a file.
+    pub fn spooled(name: String, file: File) -> Self {
+        Self::of(name, Source::Spooled(file))
+    }
+
+    fn of(name: String, source: Source) -> Self {
+        Self { name, layer: None, variables: Variables::new(), may_be_packed: true, limit: None, source }
+    }
+
+    /// Reading it then fails if it unpacks to more than this.
+    pub fn limit_unpacking(&mut self, bytes: u64) {
+        self.limit = Some(Arc::new(Limit::new(bytes)));
+    }
+
+    /// Whether that is why it failed.
+    pub fn has_passed_limit(&self) -> bool {
+        self.limit.as_ref().is_some_and(|limit| limit.is_passed())
+    }
+
+    pub(crate) fn is_spooled(&self) -> bool {
+        matches!(self.source, Source::Spooled(_))
+    }
+
+    pub(crate) fn held_bytes(&self) -> Option<&bytes::Bytes> {
+        if let Source::Held(bytes) = &self.source { Some(bytes) } else { None }
+    }
+
+    /// What is held, if it needs no unpacking.
+    pub(crate) fn plain_bytes(&self) -> Option<&bytes::Bytes> {
+        self.held_bytes().filter(|bytes| !(self.may_be_packed && is_packed(bytes)))
     }
 
     /// Puts a reader in front of a stream.
@@ -110,11 +154,12 @@ impl Input {
         }
     }
 
-    /// A file's length in bytes.
+    /// In bytes, for a file or what is held.
     pub fn length(&self) -> Option<u64> {
         match &self.source {
             Source::File { length, .. } => Some(*length),
             Source::Download(download) => Some(download.length),
+            Source::Held(bytes) => Some(bytes.len() as u64),
             _ => None,
         }
     }
@@ -129,6 +174,7 @@ impl Input {
                 let file = HashedFile::open(&download.file()?)?;
                 (Box::new(file.clone()), Some(file))
             }
+            Source::Held(bytes) => (Box::new(io::Cursor::new(bytes.clone())), None),
             Source::Refused(reason) => return Err(io::Error::other(reason.clone())),
             Source::Spooled(file) => {
                 let mut file = file.try_clone()?;

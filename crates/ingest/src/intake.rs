@@ -10,7 +10,8 @@ use geoingest_store::{FeatureWriter, Merger, StoreError};
 
 use crate::account::Account;
 use crate::edit::parse_filter;
-use crate::pump::{Target, arranged};
+use crate::labels::label_faults;
+use crate::pump::{Target, append_exactly, arranged, exactly};
 use crate::reader::{Converted, Part, Parts};
 use crate::{Counts, IngestError, Job, WriteMode};
 
@@ -24,6 +25,8 @@ pub(crate) struct Intake {
     /// What the input replaces, and so has to stay within.
     pub replaced: Option<Filter>,
     merger: Option<Merger>,
+    /// The incoming attributes that the target lacks.
+    pub left_out: Vec<String>,
 }
 
 impl Intake {
@@ -32,7 +35,7 @@ impl Intake {
         let target = write.compatibility.resolve(stored, incoming, write.mode == Some(WriteMode::Patch))?;
         let differences = target.differences(incoming);
         let left_out: Vec<_> =
-            differences.iter().filter(|own| own.stored.is_none()).map(|own| &*own.attribute).collect();
+            differences.iter().filter(|own| own.stored.is_none()).map(|own| own.attribute.clone()).collect();
         if !left_out.is_empty() {
             job.observer.remark(format!(
                 "Left out what {} has no attribute for: {}",
@@ -62,6 +65,7 @@ impl Intake {
             incoming: Arc::clone(incoming),
             target,
             sources,
+            left_out,
         })
     }
 
@@ -122,6 +126,17 @@ impl Intake {
         Target { feature_type: Arc::clone(&self.target), encoder: sink.encoder() }.pour(parts, sink, account)?;
         account.counts.inserted = account.counts.written;
         Ok(())
+    }
+
+    /// Appends features whose records were not kept. It fails if there would be anything to report of one.
+    pub fn append_exactly(&self, mut batch: FeatureBatch, sink: &mut dyn FeatureSink) -> Result<(), IngestError> {
+        if let Some(sources) = &self.sources {
+            let refusals;
+            (batch, refusals) = batch.conformed(&self.target, sources);
+            exactly(refusals.is_empty())?;
+        }
+        exactly(label_faults(&batch, &self.target).is_empty())?;
+        append_exactly(&arranged(&batch, &self.target)?, sink)
     }
 
     fn write(

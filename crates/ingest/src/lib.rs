@@ -5,7 +5,7 @@
 //! to a sink in order, and enters each record in the input's `account`, which sends rejects to the [`RejectLog`].
 //!
 //! [`put`] gives a large input a `transaction` of its own, which checks the stored type and the `receipts`. Small files
-//! and endless pipes share commits through the [`WriterCache`]. [`convert`] and [`export`] write to an [`Output`].
+//! and endless pipes, and each [`Post`] to a service, share commits through the [`WriterCache`]. [`convert`] and [`export`] write to an [`Output`].
 //! An input's `intake` settles its [`Compatibility`] and its write mode. An [`Editor`] changes a store with no input.
 
 mod account;
@@ -21,6 +21,7 @@ mod job;
 mod labels;
 mod live;
 mod output;
+mod post;
 mod preview;
 mod pump;
 mod put;
@@ -47,6 +48,7 @@ pub use input::Input;
 pub use job::{Job, Observer, WriteMode, WriteOptions};
 pub use live::put_live;
 pub use output::{Output, tagged_path};
+pub use post::{Answer, Content, Key, Post};
 pub use preview::{Preview, preview};
 pub use put::{put, put_apart};
 pub use reader::{Decoder, INPUT_FILE_PATH, Reader};

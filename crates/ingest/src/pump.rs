@@ -92,3 +92,17 @@ pub(crate) fn append_whole(
         Err(IngestError::Unwritable { id: batch.ids().value(refusal.row).into(), reason: refusal.error.to_string() })
     })
 }
+
+/// The same where there is no one to count a lost M for, so that is an error too.
+pub(crate) fn append_exactly(batch: &FeatureBatch, sink: &mut dyn FeatureSink) -> Result<(), IngestError> {
+    let encoded = sink.encoder().encode(batch).map_err(IngestError::from_sink)?;
+    exactly(append_whole(encoded, batch, sink)? == 0)
+}
+
+pub(crate) fn exactly(is_exact: bool) -> Result<(), IngestError> {
+    if is_exact {
+        Ok(())
+    } else {
+        Err(IngestError::Sink("features that were written together need telling apart".into()))
+    }
+}

@@ -25,7 +25,7 @@ pub fn put(inputs: Vec<Input>, job: &Arc<Job>, store: &Arc<dyn DataStore>, cache
         Some(_) => put_together(&inputs, job, &**store),
         None => put_each(inputs.into_iter().map(|input| (input, Arc::clone(job))), job.threads, store, cache),
     };
-    mark_void_loads(job);
+    job.mark_void_loads();
     reports
 }
 
@@ -39,18 +39,12 @@ pub fn put_apart(
     let jobs: Vec<_> = inputs.iter().map(|(_, job)| Arc::clone(job)).collect();
     let reports = put_each(inputs.into_iter(), threads, store, cache);
     for job in jobs {
-        mark_void_loads(&job);
+        job.mark_void_loads();
     }
     reports
 }
 
 type Task = (Input, Arc<Job>);
-
-fn mark_void_loads(job: &Job) {
-    if let Err(error) = job.rejects.mark_void_loads() {
-        job.observer.remark(format!("The rejects of what was not stored could not be marked void: {error}"));
-    }
-}
 
 fn put_each(
     inputs: impl ExactSizeIterator<Item = Task>,

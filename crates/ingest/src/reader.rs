@@ -54,6 +54,14 @@ pub(crate) struct Converted {
     pub filtered: u64,
 }
 
+impl Converted {
+    /// Roughly the memory that it takes. However few its rows, a batch has buffers for each column.
+    pub fn size(&self) -> usize {
+        let origins = &self.decoded.origins;
+        origins.size().max(origins.bytes.capacity()) + 768 * (self.decoded.batch.feature_type().attributes().len() + 3)
+    }
+}
+
 impl Part {
     pub fn convert(self) -> Result<Converted, IngestError> {
         Ok(Converted { decoded: (self.chunk)()?, provenance: self.provenance, filtered: 0 })
@@ -92,7 +100,7 @@ impl Reader {
 
     pub(crate) fn variables_for(&self, input: &Input) -> Variables {
         let path = input.path().map(|path| (INPUT_FILE_PATH.into(), path.display().to_string()));
-        path.into_iter().chain(self.variables.clone()).collect()
+        path.into_iter().chain(input.variables.clone()).chain(self.variables.clone()).collect()
     }
 
     pub(crate) fn open(&self, input: &Input, observer: &Arc<dyn Observer>) -> Result<Opened, IngestError> {

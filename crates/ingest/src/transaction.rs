@@ -116,11 +116,23 @@ impl Transaction {
     /// Notes that an input has been appended whole.
     pub fn include(&mut self, claim: Option<&Claim>, account: &Account) {
         if let Some(receipt) = claim.and_then(|claim| claim.receipt(account.counts)) {
-            self.unindexed.entry(receipt.file_name.clone()).or_default().push(self.receipts.len());
-            self.receipts.push(receipt);
+            self.add_receipt(receipt);
         }
         if !self.jobs.last().is_some_and(|job| Arc::ptr_eq(job, &account.job)) {
             self.jobs.push(Arc::clone(&account.job));
+        }
+    }
+
+    pub fn add_receipt(&mut self, receipt: Receipt) {
+        self.unindexed.entry(receipt.file_name.clone()).or_default().push(self.receipts.len());
+        self.receipts.push(receipt);
+    }
+
+    /// The last receipt, stored or pending, with a name that no file has.
+    pub fn receipt_named(&mut self, name: &str) -> Result<Option<Receipt>, IngestError> {
+        match self.unindexed.get(name).and_then(|places| places.last()) {
+            Some(&place) => Ok(Some(self.receipts[place].clone())),
+            None => Ok(self.writer.receipts(name)?.pop()),
         }
     }
 

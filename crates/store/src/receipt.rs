@@ -28,9 +28,14 @@ pub struct Receipt {
     /// place of the earlier ones with its file name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next_offset: Option<i64>,
+    /// For a request with an idempotency key, what it was answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply: Option<String>,
 }
 
 impl Receipt {
     /// No file has this name. A receipt with it records when features were deleted, and nothing else.
     pub const DELETION: &str = "";
+    /// Nor does any start like this. The rest of the name is a request's idempotency key.
+    pub const KEY_PREFIX: &str = "key/";
 }

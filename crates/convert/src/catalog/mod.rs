@@ -30,12 +30,13 @@ pub struct Choice<'a> {
 }
 
 /// The named converters and types of some definition files.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Catalog {
     defined: Configuration,
     /// Keys that override a converter's own.
     overrides: Option<Node>,
     only_filled: bool,
+    only_names: bool,
 }
 
 /// The one converter of a text, for its one type.
@@ -77,6 +78,12 @@ impl Catalog {
         Self { only_filled, ..self }
     }
 
+    /// A converter can then be chosen only by its name, and not as a path or as text.
+    #[must_use]
+    pub fn with_only_names(self) -> Self {
+        Self { only_names: true, ..self }
+    }
+
     pub fn converter(&self, choice: &Choice<'_>) -> Result<Converter, LoadError> {
         let (home, chosen) = self.find_converter(choice)?;
         // With options laid over it, a bundled converter is the user's own.
@@ -116,10 +123,12 @@ impl Catalog {
 
     /// The configuration that holds the converter, and the converter too if that is what was named.
     fn find_home(&self, wanted: &str) -> Result<(Configuration, Option<Named>), LoadError> {
-        let home = if Path::new(wanted).is_file() {
+        let home = if !self.only_names && Path::new(wanted).is_file() {
             Configuration::read(Path::new(wanted))?
         } else if let Some(defined) = self.defined.converters.iter().find(|entry| entry.name == wanted) {
             return Ok((self.defined.clone(), Some(defined.clone())));
+        } else if self.only_names && !wanted.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
+            return Err(unplaced("give the name of a converter, and not a path or a definition".into()));
         } else if let Some(shelved) = Configuration::from_shelf(&bundled::CONVERTERS, wanted)? {
             shelved
         } else if looks_like_hocon(wanted) {

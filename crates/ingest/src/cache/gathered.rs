@@ -6,7 +6,7 @@ use geoingest_core::{BatchEncoder, FeatureBatch, FeatureSink, Payload, Refusal, 
 
 use crate::IngestError;
 use crate::intake::Unencoded;
-use crate::pump::append_whole;
+use crate::pump::{append_exactly, append_whole};
 
 const BATCH_ROWS: usize = 4096;
 
@@ -26,6 +26,11 @@ impl Gathered {
     pub fn empty_into(&mut self, sink: &mut dyn FeatureSink) -> Result<(), IngestError> {
         let Some(batch) = FeatureBatch::joined(&std::mem::take(self).batches) else { return Ok(()) };
         append_whole(sink.encoder().encode(&batch).map_err(IngestError::from_sink)?, &batch, sink).map(drop)
+    }
+
+    /// Fails if a geometry would lose its M, too.
+    pub fn empty_exactly_into(&mut self, sink: &mut dyn FeatureSink) -> Result<(), IngestError> {
+        FeatureBatch::joined(&std::mem::take(self).batches).map_or(Ok(()), |batch| append_exactly(&batch, sink))
     }
 }
 

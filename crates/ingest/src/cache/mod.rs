@@ -2,11 +2,14 @@
 //!
 //! There is one for each store and type: a thread and a bounded `queue` of converted inputs. A `flush` opens one
 //! transaction, applies the queue, commits, and only then answers each input. No transaction stays open between flushes.
+//! What a service is sent is queued in the same way, and flushed by `posts`.
 
 mod flush;
 mod gathered;
+mod posts;
 mod queue;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -15,6 +18,7 @@ use geoingest_core::FeatureType;
 use geoingest_store::DataStore;
 use moka::sync::Cache;
 
+pub(crate) use self::posts::Posted;
 use self::queue::{Next, Queue, Waiting};
 use crate::account::Account;
 use crate::reader::Converted;
@@ -69,13 +73,14 @@ type Writers = Cache<(String, String), Arc<Queue>>;
 pub struct WriterCache {
     writers: Arc<Writers>,
     policy: FlushPolicy,
+    is_draining: AtomicBool,
 }
 
 impl WriterCache {
     pub fn new(policy: FlushPolicy) -> Self {
         let close = |_, queue: Arc<Queue>, _| queue.close();
         let writers = Cache::builder().time_to_idle(policy.idle_timeout).eviction_listener(close).build();
-        Self { writers: Arc::new(writers), policy }
+        Self { writers: Arc::new(writers), policy, is_draining: AtomicBool::new(false) }
     }
 
     /// Queues a load, waiting while its writer's queue is full.
@@ -90,6 +95,27 @@ impl WriterCache {
             waiting = refused;
         }
         ticket
+    }
+
+    /// Queues a post without waiting. If commits are cheap, it is flushed as soon as the writer is free, along with
+    /// those that have come meanwhile.
+    pub(crate) fn post(&self, store: &Arc<dyn DataStore>, mut posted: Posted) {
+        let key = (store.location().to_owned(), posted.post.type_name.clone());
+        loop {
+            let queue = self.writers.get_with_by_ref(&key, || self.start_writer(store));
+            match queue.post(posted, store.commits_cheaply()) {
+                Some(refused) => posted = refused,
+                None if self.is_draining.load(Ordering::SeqCst) => return queue.hurry(),
+                None => return,
+            }
+            self.writers.invalidate(&key);
+        }
+    }
+
+    /// From now on no post waits for the flush interval.
+    pub fn drain(&self) {
+        self.is_draining.store(true, Ordering::SeqCst);
+        self.flush();
     }
 
     /// Tells every writer to flush what it has now.
@@ -123,7 +149,12 @@ fn run_writer(queue: &Queue, store: &dyn DataStore, writers: &Weak<Writers>) {
     let _guard = AbandonOnExit(queue);
     loop {
         match queue.next() {
-            Next::Flush(waiting) => flush::flush(store, waiting),
+            Next::Flush(waiting, posts) => {
+                if !waiting.is_empty() {
+                    flush::flush(store, waiting);
+                }
+                posts::flush(store, posts);
+            }
             // The cache evicts only when it is used, which an idle one is not.
             Next::Idle => writers.upgrade().iter().for_each(|writers| writers.run_pending_tasks()),
             Next::Closed => return,

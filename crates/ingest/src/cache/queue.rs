@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use geoingest_store::lock;
 
-use super::{FlushPolicy, Load};
+use super::{FlushPolicy, Load, Posted};
 use crate::InputReport;
 
 /// Bounds the queue's memory whatever the size of its records.
@@ -18,7 +18,7 @@ pub(super) struct Waiting {
 }
 
 pub(super) enum Next {
-    Flush(Vec<Waiting>),
+    Flush(Vec<Waiting>, Vec<Posted>),
     Idle,
     Closed,
 }
@@ -32,11 +32,13 @@ pub(super) struct Queue {
 #[derive(Default)]
 struct State {
     waiting: Vec<Waiting>,
+    posts: Vec<Posted>,
     records: usize,
     bytes: usize,
     oldest: Option<Instant>,
     hurried: bool,
     closed: bool,
+    writer_sleeps: bool,
 }
 
 impl Queue {
@@ -45,7 +47,7 @@ impl Queue {
     }
 
     fn is_full(&self, state: &State) -> bool {
-        !state.waiting.is_empty() && (state.records >= self.policy.size || state.bytes >= MOST_BYTES)
+        state.oldest.is_some() && (state.records >= self.policy.size || state.bytes >= MOST_BYTES)
     }
 
     /// Waits for room. A closed queue gives the load back.
@@ -56,14 +58,33 @@ impl Queue {
             return Some(waiting);
         }
         for part in &waiting.load.parts {
-            // However few its rows, a batch has buffers for each column.
-            let columns = part.decoded.batch.feature_type().attributes().len() + 3;
-            state.bytes += part.decoded.origins.bytes.capacity() + 768 * columns;
+            state.bytes += part.size();
             state.records += part.decoded.batch.len() + part.decoded.rejects.len();
         }
         state.waiting.push(*waiting);
         state.oldest.get_or_insert_with(Instant::now);
         if state.waiting.len() == 1 || self.is_full(&state) {
+            self.changed.notify_all();
+        }
+        None
+    }
+
+    /// Never waits, since the service has its own limit. A closed queue gives the post back.
+    pub fn post(&self, posted: Posted, is_urgent: bool) -> Option<Posted> {
+        let mut state = lock(&self.state);
+        if state.closed {
+            return Some(posted);
+        }
+        for part in posted.converted.iter().flat_map(|whole| &whole.parts) {
+            state.bytes += part.size();
+            state.records += part.decoded.batch.len() + part.decoded.rejects.len();
+        }
+        state.posts.push(posted);
+        state.oldest.get_or_insert_with(Instant::now);
+        state.hurried |= is_urgent;
+        // Waking a thread is a system call, even if none is asleep.
+        if std::mem::take(&mut state.writer_sleeps) {
+            drop(state);
             self.changed.notify_all();
         }
         None
@@ -83,16 +104,20 @@ impl Queue {
             if left.is_zero() {
                 break;
             }
+            state.writer_sleeps = true;
             state = self.changed.wait_timeout(state, left).unwrap_or_else(PoisonError::into_inner).0;
         }
         let emptied = State { closed: state.closed, ..State::default() };
-        let waiting = std::mem::replace(&mut *state, emptied).waiting;
-        self.changed.notify_all();
-        if waiting.is_empty() { Next::Idle } else { Next::Flush(waiting) }
+        let was_full = self.is_full(&state);
+        let State { waiting, posts, oldest, .. } = std::mem::replace(&mut *state, emptied);
+        if was_full {
+            self.changed.notify_all();
+        }
+        if oldest.is_none() { Next::Idle } else { Next::Flush(waiting, posts) }
     }
 
     pub fn hurry(&self) {
-        self.update(|state| state.hurried = !state.waiting.is_empty());
+        self.update(|state| state.hurried = state.oldest.is_some());
     }
 
     /// What waits is still flushed.

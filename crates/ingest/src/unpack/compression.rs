@@ -38,6 +38,16 @@ const SIGNATURES: &[(&[u8], Packing)] = &[
     (b"PK\x05\x06", Packing::Zip),
 ];
 
+/// As far as both go.
+fn agrees(signature: &[u8], start: &[u8]) -> bool {
+    signature.iter().zip(start).all(|(wanted, found)| *wanted == b'?' || wanted == found)
+}
+
+/// Whether these bytes, which are a whole input, are compressed or a zip.
+pub(crate) fn is_packed(bytes: &[u8]) -> bool {
+    SIGNATURES.iter().any(|(signature, _)| signature.len() <= bytes.len() && agrees(signature, bytes))
+}
+
 impl Packing {
     /// Gives the bytes back whole. It waits for no more than it needs, because a pipe may fall silent.
     pub fn of(mut bytes: Bytes) -> io::Result<(Option<Self>, Bytes)> {
@@ -45,10 +55,7 @@ impl Packing {
         let packing = loop {
             let count = bytes.read(&mut start[length..])?;
             length += count;
-            let agrees = |signature: &[u8]| {
-                signature.iter().zip(&start[..length]).all(|(wanted, found)| *wanted == b'?' || wanted == found)
-            };
-            match SIGNATURES.iter().find(|(signature, _)| agrees(signature)) {
+            match SIGNATURES.iter().find(|(signature, _)| agrees(signature, &start[..length])) {
                 Some((signature, packing)) if signature.len() <= length => break Some(*packing),
                 Some(_) if count > 0 => {}
                 _ => break matches!(&start[257..265], b"ustar\x0000" | b"ustar  \0").then_some(Self::Tar),

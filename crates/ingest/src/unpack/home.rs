@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use geoingest_convert::Surroundings;
 
+use super::Limit;
 use super::archive::Archive;
 use crate::Observer;
 use crate::input::Bytes;
@@ -16,6 +17,7 @@ pub(super) struct Home {
     pub place: Place,
     pub layer: Option<String>,
     pub observer: Arc<dyn Observer>,
+    pub limit: Option<Arc<Limit>>,
 }
 
 #[derive(Clone)]

@@ -7,6 +7,7 @@ mod archive;
 mod clutter;
 mod compression;
 mod home;
+mod limit;
 mod workbook;
 
 use std::fs::File;
@@ -20,8 +21,11 @@ use self::archive::Archive;
 pub(crate) use self::clutter::SHAPEFILE_PARTS;
 pub use self::clutter::shapefile_of;
 use self::compression::Packing;
+pub(crate) use self::compression::is_packed;
 pub(crate) use self::home::side_file;
 use self::home::{Home, Place};
+pub(crate) use self::limit::Limit;
+use self::limit::Limited;
 use crate::input::{Bytes, HashedFile};
 use crate::{Input, Observer};
 
@@ -52,9 +56,10 @@ impl Input {
         let (bytes, hashed) = self.open(observer)?;
         let file = hashed.as_ref().map(HashedFile::file);
         let place = self.local_path()?.map_or(Place::Nowhere, Place::File);
-        let home = Home { place, layer: self.layer.clone(), observer: Arc::clone(observer) };
+        let home = Home { place, layer: self.layer.clone(), observer: Arc::clone(observer), limit: self.limit.clone() };
+        self.limit.iter().for_each(|limit| limit.start_again());
         let whole = Member { name: self.name.clone(), entry: None, length: self.length(), bytes, file, home };
-        Ok((whole.unpacked(0)?, hashed))
+        Ok((if self.may_be_packed { whole.unpacked(0)? } else { Box::new(std::iter::once(Ok(whole))) }, hashed))
     }
 }
 
@@ -67,7 +72,11 @@ impl Member {
     /// The same member, with bytes that no file holds.
     fn decoded(self, decode: impl FnOnce(Bytes) -> io::Result<Bytes>) -> io::Result<Self> {
         let home = Home { place: Place::Nowhere, ..self.home };
-        Ok(Self { bytes: decode(self.bytes)?, length: None, file: None, home, ..self })
+        let mut bytes = decode(self.bytes)?;
+        if let Some(limit) = home.limit.clone() {
+            bytes = Box::new(Limited(bytes, limit));
+        }
+        Ok(Self { bytes, length: None, file: None, home, ..self })
     }
 
     fn unpacked(mut self, depth: usize) -> io::Result<Members> {
@@ -85,6 +94,9 @@ impl Member {
                     Some(file) => Archive::open(file, Arc::clone(&self.home.observer))?,
                     None => Archive::open(spooled(&mut self.bytes)?, Arc::new(()))?,
                 };
+                if let Some(limit) = &self.home.limit {
+                    archive.entries.iter().try_for_each(|entry| limit.spend(entry.length))?;
+                }
                 if archive.entry(workbook::MARK).is_some() {
                     let Home { layer, observer, .. } = self.home.clone();
                     let name = self.name.clone();

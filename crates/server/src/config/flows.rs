@@ -138,6 +138,7 @@ fn write_options(section: &Section<'_>) -> Result<WriteOptions, ConfigError> {
         merge: MergeOptions {
             key: section.optional("key", text)?,
             newer_only: section.optional("newer-only", Node::boolean)?.unwrap_or_default(),
+            auths: None,
         },
         compatibility: compatibility.unwrap_or_default(),
         ..WriteOptions::default()

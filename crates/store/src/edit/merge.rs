@@ -14,7 +14,7 @@ use geoingest_core::{
 };
 
 use super::{KeyValue, RowKey, each_fetched};
-use crate::{FeatureWriter, QueryError, StoreError};
+use crate::{Authorisations, FeatureWriter, QueryError, StoreError};
 
 #[derive(Clone, Debug, Default)]
 pub struct MergeOptions {
@@ -22,6 +22,8 @@ pub struct MergeOptions {
     pub key: Option<String>,
     /// A record whose default date is before its feature's changes nothing.
     pub newer_only: bool,
+    /// A stored feature that these cannot see is left alone, as if it were not there. With none, all are seen.
+    pub auths: Option<Authorisations>,
 }
 
 /// What became of a batch's records. Each is counted once, or refused.
@@ -41,6 +43,7 @@ pub struct Merger {
     date: Option<usize>,
     /// For a patch, whether it sets each attribute.
     patched: Option<Vec<bool>>,
+    auths: Option<Authorisations>,
 }
 
 enum Verdict {
@@ -103,7 +106,7 @@ impl Merger {
                 return fail(format!("{option} needs the attribute {name}, which the input lacks"));
             }
         }
-        Ok(Self { feature_type: Arc::clone(feature_type), key, date, patched: None })
+        Ok(Self { feature_type: Arc::clone(feature_type), key, date, patched: None, auths: options.auths.clone() })
     }
 
     /// Sets only the given attributes, and any label and user data. A record that matches nothing is refused.
@@ -169,10 +172,10 @@ impl Merger {
         let [key, date] = [self.key, self.date].map(|place| needed.iter().position(|own| Some(*own) == place));
         let (candidates, mut matches) = (writer.locate(self.key, &keys)?, Vec::new());
         each_fetched(writer, &candidates, &needed, |_, rows, stored| {
-            for ((row, key), date) in
-                rows.iter().zip(KeyValue::of_each(&stored, key, &scratch)).zip(dates(&stored, date))
-            {
-                let Some(&group) = key.and_then(|key| by_key.get(&key)) else { continue };
+            let found = rows.iter().zip(KeyValue::of_each(&stored, key, &scratch)).zip(dates(&stored, date));
+            for (((row, key), date), label) in found.zip(stored.labels()) {
+                let is_hidden = || label.zip(self.auths.as_ref()).is_some_and(|(label, auths)| !auths.can_see(label));
+                let Some(&group) = key.and_then(|key| by_key.get(&key)).filter(|_| !is_hidden()) else { continue };
                 groups[group].stored += 1;
                 groups[group].date = groups[group].date.max(date);
                 matches.push((*row, group));

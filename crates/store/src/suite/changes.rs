@@ -39,6 +39,26 @@ pub fn concurrent_modifies_lose_no_update(site: &Site<'_>) {
     assert_same(&features(&read(&*site.open(), "counts")), &features(&[expected]));
 }
 
+pub fn a_modify_leaves_hidden_features_alone(site: &Site<'_>) {
+    let (store, counts) = (site.open(), feature_type("counts", "n:Integer"));
+    let labelled = |rows: &[(&str, i32, Option<&str>)]| {
+        let mut builder = BatchBuilder::new(Arc::clone(&counts), 0);
+        for &(id, count, label) in rows {
+            builder.push_stored(Some(id), &[Value::Integer(count)], label, None);
+        }
+        builder.finish()
+    };
+    load(&*store, &[labelled(&[("a", 1, Some("ops")), ("b", 1, Some("ops&eu"))])]);
+    let options = MergeOptions { auths: Some("ops".parse().unwrap()), ..MergeOptions::default() };
+    let mut writer = store.writer(&counts, &|| {}).unwrap();
+    let merger = Merger::patching(writer.feature_type(), &options, &|_| true).unwrap();
+    let merged = merger.apply(&mut *writer, &labelled(&[("a", 2, None), ("b", 2, None)])).unwrap();
+    writer.commit(&[]).unwrap();
+    assert_eq!((merged.updated, merged.refusals.len()), (1, 1));
+    let expected = labelled(&[("a", 2, Some("ops")), ("b", 1, Some("ops&eu"))]);
+    assert_same(&sorted_features(&read(&*store, "counts")), &sorted_features(&[expected]));
+}
+
 pub fn a_refused_record_leaves_the_one_before_it(site: &Site<'_>) {
     let (store, dates) = (site.open(), feature_type("dates", "seen:Date"));
     load(&*store, &[batch(&dates, [[Value::Date(1)]])]);

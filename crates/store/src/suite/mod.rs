@@ -46,6 +46,7 @@ macro_rules! store_suite {
         );
         $crate::store_suite!($open, $how changes:
             concurrent_modifies_lose_no_update
+            a_modify_leaves_hidden_features_alone
             a_refused_record_leaves_the_one_before_it
             a_type_may_gain_its_first_geometry
             receipts_follow_a_renamed_type_and_go_with_a_removed_one

@@ -116,7 +116,7 @@ impl<'a> Model<'a> {
             .map(|place| !is_patch || (by_key && place == KEY) || (newer_only && place == DATE) || rng.bool())
             .collect();
         let records = self.records(rng);
-        let options = MergeOptions { key: by_key.then(|| self.name(KEY).into()), newer_only };
+        let options = MergeOptions { key: by_key.then(|| self.name(KEY).into()), newer_only, auths: None };
         let is_given = |name: &str| given[self.feature_type.index_of(name).unwrap()];
         let merger = if is_patch { Merger::patching } else { Merger::modifying };
         let merger = merger(&self.feature_type, &options, &is_given).unwrap();

@@ -1,0 +1,221 @@
+//! Storing queued posts in one commit, without letting one that fails take the others with it.
+//!
+//! The first attempt is in bulk: light posts are converted together, and all rows are written on trust. If the store has
+//! anything to say about a row, the next attempt writes each post apart. If that fails, each half is tried alone.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use geoingest_convert::Together;
+use geoingest_core::{FeatureBatch, FeatureType};
+use geoingest_store::{DataStore, StoreError};
+
+use super::gathered::Gathered;
+use crate::account::Account;
+use crate::intake::Intake;
+use crate::post::Whole;
+use crate::transaction::{Admission, Transaction, until_not_overtaken};
+use crate::{Answer, Content, Counts, IngestError, Post, Status, WriteMode};
+
+type Outcome = Result<Status, IngestError>;
+type Reply = Box<dyn FnOnce(Answer) + Send>;
+
+pub(crate) struct Posted {
+    pub post: Post,
+    /// A light post is not converted yet.
+    pub converted: Option<Whole>,
+    pub reply: Reply,
+}
+
+struct Entry {
+    post: Post,
+    reply: Reply,
+    feature_type: Arc<FeatureType>,
+    features: Features,
+    account: Account,
+}
+
+enum Features {
+    Own(Vec<crate::reader::Converted>),
+    Shared(Arc<FeatureBatch>, Range<usize>),
+}
+
+pub(super) fn flush(store: &dyn DataStore, posts: Vec<Posted>) {
+    let mut entries = convert(posts);
+    if entries.is_empty() {
+        return;
+    }
+    match until_not_overtaken(|| store_together(store, &mut entries, true)) {
+        Ok(outcomes) => answer(entries, outcomes),
+        Err(_) => store_apart(store, entries.into_iter().filter_map(Entry::unshared).collect()),
+    }
+}
+
+fn answer(entries: Vec<Entry>, outcomes: impl IntoIterator<Item = Outcome>) {
+    for (Entry { post, reply, account, .. }, outcome) in entries.into_iter().zip(outcomes) {
+        reply(post.answer(&account, outcome));
+    }
+}
+
+fn store_apart(store: &dyn DataStore, mut entries: Vec<Entry>) {
+    match until_not_overtaken(|| store_together(store, &mut entries, false)) {
+        Ok(outcomes) => answer(entries, outcomes),
+        Err(IngestError::Store(StoreError::Unavailable { store, reason })) => {
+            let outage = || Err(StoreError::Unavailable { store: store.clone(), reason: reason.clone() }.into());
+            answer(entries, std::iter::repeat_with(outage));
+        }
+        Err(error) if entries.len() == 1 => answer(entries, [Err(error)]),
+        Err(_) => {
+            let second = entries.split_off(entries.len() / 2);
+            store_apart(store, entries);
+            store_apart(store, second);
+        }
+    }
+}
+
+/// Those that share a batch come out side by side. That is no change of order, since none has been answered.
+fn convert(posts: Vec<Posted>) -> Vec<Entry> {
+    let (mut entries, mut by_job) = (Vec::with_capacity(posts.len()), HashMap::<_, Vec<_>>::new());
+    for Posted { post, converted, reply } in posts {
+        match converted {
+            Some(whole) => entries.push(Entry::of(post, reply, whole)),
+            // The counts of a modify or a patch come from the store, for a batch as a whole.
+            None if !matches!(post.job.write.mode, None | Some(WriteMode::Append)) => {
+                entries.extend(Entry::alone(post, reply));
+            }
+            None => by_job.entry(Arc::as_ptr(&post.job)).or_default().push((post, reply)),
+        }
+    }
+    for alike in by_job.into_values() {
+        let Some(Together { batch, shares }) = read_together(&alike) else {
+            entries.extend(alike.into_iter().filter_map(|(post, reply)| Entry::alone(post, reply)));
+            continue;
+        };
+        let (batch, mut others) = (Arc::new(batch), Vec::new());
+        for ((post, reply), share) in alike.into_iter().zip(shares) {
+            let Some(share) = share else {
+                others.extend(Entry::alone(post, reply));
+                continue;
+            };
+            let (mut account, written) = (Account::new(&post.job), share.rows.len() as u64);
+            let (truncated_times, random_ids) = (share.truncated_times, share.random_ids);
+            account.counts = Counts { written, inserted: written, truncated_times, random_ids, ..Counts::default() };
+            let (feature_type, features) =
+                (Arc::clone(batch.feature_type()), Features::Shared(Arc::clone(&batch), share.rows));
+            entries.push(Entry { post, reply, feature_type, features, account });
+        }
+        entries.append(&mut others);
+    }
+    entries
+}
+
+/// The posts are light, and have one job.
+fn read_together(posts: &[(Post, Reply)]) -> Option<Together> {
+    let reader = &posts.first()?.0.job.reader;
+    let bodies = posts.iter().map(|(post, _)| match &post.content {
+        Content::Body(body) => Some((body.plain_bytes()?.clone(), reader.variables_for(body))),
+        Content::Events(_) => None,
+    });
+    Some(reader.converter()?.read_together(&bodies.collect::<Option<Vec<_>>>()?, &reader.options))
+}
+
+impl Entry {
+    fn of(post: Post, reply: Reply, Whole { feature_type, parts, account }: Whole) -> Self {
+        Self { post, reply, feature_type, features: Features::Own(parts), account }
+    }
+
+    /// `None` if it cannot be stored, and has been told so.
+    fn alone(post: Post, reply: Reply) -> Option<Self> {
+        match post.convert(usize::MAX) {
+            Ok(whole) => Some(Self::of(post, reply, whole?)),
+            Err(refusal) => {
+                reply(*refusal);
+                None
+            }
+        }
+    }
+
+    fn unshared(self) -> Option<Self> {
+        match self.features {
+            Features::Own(_) => Some(self),
+            Features::Shared(..) => Self::alone(self.post, self.reply),
+        }
+    }
+}
+
+/// The rows that have been admitted, and not written yet.
+#[derive(Default)]
+struct Pending {
+    gathered: Gathered,
+    shared: Option<(Arc<FeatureBatch>, Arc<Intake>)>,
+    shared_rows: Vec<usize>,
+}
+
+impl Pending {
+    fn write(&mut self, transaction: &mut Transaction) -> Result<(), IngestError> {
+        self.gathered.empty_exactly_into(&mut *transaction.writer)?;
+        let Some((batch, intake)) = self.shared.take() else { return Ok(()) };
+        let batch = FeatureBatch::clone(&batch).select(&std::mem::take(&mut self.shared_rows));
+        intake.append_exactly(batch, &mut *transaction.writer)
+    }
+}
+
+fn store_together(store: &dyn DataStore, entries: &mut [Entry], trusts: bool) -> Result<Vec<Outcome>, IngestError> {
+    let (mut begun, mut is_needed) = (None, false);
+    let (mut outcomes, mut pending) = (Vec::with_capacity(entries.len()), Pending::default());
+    let mut last_job = std::ptr::null();
+    for Entry { post, feature_type, features, account, .. } in entries {
+        let transaction = match begun.take().map_or_else(|| Transaction::begin(store, feature_type, &post.job), Ok) {
+            Ok(transaction) => begun.insert(transaction),
+            Err(error @ IngestError::NothingToPatch(_)) => {
+                outcomes.push(Err(error));
+                continue;
+            }
+            Err(error) => return Err(error),
+        };
+        // Another job may change the type, and so may another file that carries its own.
+        let is_alike = std::mem::replace(&mut last_job, Arc::as_ptr(&post.job)) == Arc::as_ptr(&post.job);
+        if !is_alike || post.job.reader.converter().is_none() || pending.gathered.is_full() {
+            pending.write(transaction)?;
+        }
+        let intake = match post.admit(feature_type, transaction) {
+            Ok(Admission::Admitted(intake)) => intake,
+            Ok(Admission::Skipped(receipt)) => {
+                outcomes.push(Ok(Status::Skipped(receipt)));
+                continue;
+            }
+            // The store may have failed half way through a change of type.
+            Err(IngestError::Store(error)) if !matches!(error, StoreError::Query(_)) => return Err(error.into()),
+            Err(error) => {
+                outcomes.push(Err(error));
+                // If the type is new, it must not be made in the image of a post that was turned away.
+                begun = begun.filter(|_| is_needed);
+                continue;
+            }
+        };
+        account.left_out.clone_from(&intake.left_out);
+        match features {
+            Features::Shared(batch, rows) => {
+                pending.shared.get_or_insert_with(|| (Arc::clone(batch), intake));
+                pending.shared_rows.extend(rows.clone());
+            }
+            Features::Own(parts) if trusts && intake.only_appends() => {
+                account.start_again();
+                intake.pour_into(parts, &mut pending.gathered, account)?;
+            }
+            Features::Own(parts) => {
+                account.start_again();
+                intake.pour(parts, &mut *transaction.writer, account)?;
+            }
+        }
+        post.include(account, transaction);
+        is_needed = true;
+        outcomes.push(Ok(Status::Stored));
+    }
+    if let Some(mut transaction) = begun {
+        pending.write(&mut transaction)?;
+        transaction.commit()?;
+    }
+    Ok(outcomes)
+}
