@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use geoingest_core::{BatchBuilder, Decoded, FeatureType, Origins, ReadError, Record, Reject, RowError, date};
-use geoingest_store::{DataStore, Receipt};
+use geoingest_store::{DataStore, Receipt, StoreError};
 
 use crate::account::Account;
 use crate::cache::Posted;
@@ -63,7 +63,7 @@ impl Input {
 
 impl Key {
     /// The receipt of the post that had this key before. It blocks.
-    pub fn receipt(&self, store: &dyn DataStore, type_name: &str) -> Result<Option<Receipt>, IngestError> {
+    pub fn receipt(&self, store: &dyn DataStore, type_name: &str) -> Result<Option<Receipt>, StoreError> {
         let Some(stored) = store.feature_type(type_name)? else { return Ok(None) };
         Ok(store.writer(&stored, &|| {})?.receipts(&self.file_name())?.pop())
     }
@@ -82,9 +82,12 @@ impl Post {
         };
         // Any other store flushes by the number of features, which only converting tells.
         store.commits_cheaply()
-            && reader.converter().is_some_and(|converter| match reader.options.framing {
-                None => converter.reads_text() && body.is_light_text(),
-                Some(_) => !converter.reads_text() && body.plain_bytes().is_some_and(is_message),
+            && reader.converter().is_some_and(|converter| {
+                if converter.reads_text() {
+                    body.is_light_text()
+                } else {
+                    !body.may_be_packed && body.plain_bytes().is_some_and(is_message)
+                }
             })
     }
 

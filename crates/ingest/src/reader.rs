@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use geoingest_avro::GeoAvroReader;
-use geoingest_convert::{Converter, ReadOptions, Stopped, Variables};
+use geoingest_convert::{Converter, Inferred, ReadOptions, Stopped, Variables};
 use geoingest_core::{Chunk, Chunks, Decoded, FeatureType, ReadError, Record, Reject};
 
 use crate::input::HashedFile;
@@ -83,6 +83,10 @@ impl Reader {
             from_rejects: false,
             inferred_text: None,
         }
+    }
+
+    pub fn inferred(Inferred { converter, text, .. }: Inferred) -> Self {
+        Self { inferred_text: Some(text.into()), ..Self::new(Decoder::Converter(Arc::new(converter))) }
     }
 
     pub fn converter(&self) -> Option<&Converter> {

@@ -8,7 +8,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 /// Why a request failed.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, ToSchema, thiserror::Error)]
+#[error("{message}")]
 pub struct ApiError {
     #[serde(skip)]
     pub status: StatusCode,

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use geoingest_convert::{Converter, InferError, Request, Variables};
+use geoingest_avro::Schema;
+use geoingest_convert::{Converter, InferError, Inference, Request, Variables};
+use geoingest_core::FeatureType;
 use geoingest_ingest::{Budget, Compatibility, Contents, Decoder, Input, Reader, WriteMode, WriteOptions};
 use geoingest_store::{DataStore, StoreError};
 
@@ -16,6 +18,10 @@ pub struct Flow {
     pub source: Source,
     /// With none, each input is read as the stored type, or has a type inferred.
     pub converter: Option<Arc<Converter>>,
+    /// What the converter and its spec were given as.
+    pub(crate) converter_source: Option<(String, Option<String>)>,
+    /// That of bare Avro which names none.
+    pub schema: Option<Arc<Schema>>,
     pub type_name: String,
     pub store: Arc<dyn DataStore>,
     /// It always has a mode.
@@ -35,6 +41,35 @@ pub enum FlowError {
 }
 
 impl Flow {
+    /// Appends what is posted, with no converter.
+    pub(crate) fn plain(type_name: &str, store: &Arc<dyn DataStore>) -> Self {
+        Self {
+            name: type_name.into(),
+            source: Source::Http,
+            converter: None,
+            converter_source: None,
+            schema: None,
+            type_name: type_name.into(),
+            store: Arc::clone(store),
+            write: WriteOptions { mode: Some(WriteMode::Append), ..WriteOptions::default() },
+            budget: None,
+            variables: Variables::new(),
+        }
+    }
+
+    /// A copy that a request's parameters can change.
+    pub(crate) fn for_request(&self) -> Self {
+        Self {
+            converter: self.converter.clone(),
+            converter_source: self.converter_source.clone(),
+            schema: self.schema.clone(),
+            write: self.write.clone(),
+            budget: self.budget,
+            variables: self.variables.clone(),
+            ..Self::plain(&self.type_name, &self.store)
+        }
+    }
+
     /// Whether it writes to files, and leaves its store alone.
     pub(crate) fn writes_files(&self) -> bool {
         matches!(&self.source, Source::Folder(folder) if folder.output.is_some())
@@ -52,20 +87,34 @@ impl Flow {
         if let Some(converter) = &self.converter {
             return Ok(Reader { variables, ..Reader::new(Decoder::Converter(Arc::clone(converter))) });
         }
-        let needs_ids = self.write.mode != Some(WriteMode::Append) && self.write.merge.key.is_none();
-        let request = Request { needs_ids, ..Request::default() };
+        let request = self.request();
         let Contents::Records(inference) = geoingest_ingest::survey(std::slice::from_mut(input), &request, threads)?
         else {
-            return Ok(Reader::new(Decoder::GeoAvro { new_ids: false, feature_name: Some(self.type_name.clone()) }));
+            return Ok(self.geoavro_reader());
         };
         let stored = store.map(|store| store.feature_type(&self.type_name)).transpose()?.flatten();
-        let widens = self.write.compatibility == Compatibility::Update;
-        let widened = stored.as_ref().filter(|_| widens).and_then(|stored| inference.widened(stored, &request));
+        let widened = self.widened(&inference, &request, stored.as_deref());
         let inferred = inference.finish(&self.type_name, &request, widened.as_ref().or(stored.as_deref()))?;
-        Ok(Reader {
-            variables,
-            inferred_text: Some(inferred.text.into()),
-            ..Reader::new(Decoder::Converter(Arc::new(inferred.converter)))
-        })
+        Ok(Reader { variables, ..Reader::inferred(inferred) })
+    }
+
+    /// What inference needs to know of the flow.
+    pub(crate) fn request(&self) -> Request {
+        let needs_ids = self.write.mode != Some(WriteMode::Append) && self.write.merge.key.is_none();
+        Request { needs_ids, ..Request::default() }
+    }
+
+    /// The type that an input is read as, if that is not the stored one.
+    pub(crate) fn widened(
+        &self,
+        found: &Inference,
+        request: &Request,
+        stored: Option<&FeatureType>,
+    ) -> Option<FeatureType> {
+        found.widened(stored.filter(|_| self.write.compatibility == Compatibility::Update)?, request)
+    }
+
+    pub(crate) fn geoavro_reader(&self) -> Reader {
+        Reader::new(Decoder::GeoAvro { new_ids: false, feature_name: Some(self.type_name.clone()) })
     }
 }

@@ -6,7 +6,7 @@
 //! `listen` accepts connections and hands requests to the `routes`. A handler learns who is asking from `caller`, and
 //! fails with an [`ApiError`]. A [`Flow`] says how the data of one source is converted and stored.
 //!
-//! `ogc` serves the stored features, and the `page` shows them. A `folder` is a source of files. Every source reports
+//! `post` takes data. `ogc` serves the stored features, and the `page` shows them. A `folder` is a source of files. Every source reports
 //! its loads to the `monitor`.
 //!
 //! The stores and the pipeline block, so handlers reach them only through [`Service::blocking`] or the writer cache.
@@ -20,6 +20,7 @@ mod listen;
 mod monitor;
 mod ogc;
 mod page;
+mod post;
 mod routes;
 mod server;
 mod service;

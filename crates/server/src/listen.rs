@@ -13,7 +13,7 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf, copy, sink};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::{Sleep, sleep, timeout};
@@ -27,6 +27,7 @@ use crate::{ApiError, Service};
 const TURNED_AWAY: usize = 64;
 /// The most that a connection buffers, which is also the limit on a request's headers.
 const BUFFER_BYTES: usize = 128 << 10;
+const LINGER: Duration = Duration::from_secs(2);
 
 pub(crate) async fn accept(listener: TcpListener, router: Router, service: Arc<Service>) {
     let places = Arc::new(Semaphore::new(service.config.limits.connections + TURNED_AWAY));
@@ -68,7 +69,13 @@ impl Connection {
         }
     }
 
-    async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Unpin) {
+    async fn serve(&self, mut stream: impl AsyncRead + AsyncWrite + Unpin) {
+        self.answer_requests(&mut stream).await;
+        // Closing with a body unread resets the connection, and the client would never see why it was refused.
+        let _ = self.service.stopping.run_until_cancelled(timeout(LINGER, copy(&mut stream, &mut sink()))).await;
+    }
+
+    async fn answer_requests(&self, stream: impl AsyncRead + AsyncWrite + Unpin) {
         let answer = |request: Request<Incoming>| async move {
             match self.admit(&request) {
                 Ok(()) => self.router.clone().oneshot(request).await,

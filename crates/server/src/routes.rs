@@ -10,11 +10,11 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, Secur
 use utoipa::openapi::{Info, OpenApi};
 use utoipa_axum::router::OpenApiRouter;
 
-use crate::{ApiError, Service, monitor, ogc, page};
+use crate::{ApiError, Service, monitor, ogc, page, post};
 
 /// Each line is `.routes(utoipa_axum::routes!(module::handler))`, which also describes the handler in the API document.
 fn api() -> OpenApiRouter<Arc<Service>> {
-    OpenApiRouter::new().merge(ogc::routes()).merge(monitor::routes())
+    OpenApiRouter::new().merge(ogc::routes()).merge(monitor::routes()).merge(post::routes())
 }
 
 pub(crate) fn router(service: &Arc<Service>) -> Router {

@@ -18,6 +18,8 @@ pub enum ServeError {
     Listen { address: SocketAddr, cause: io::Error },
     #[error("cannot start: {0}")]
     Start(#[from] io::Error),
+    #[error(transparent)]
+    Store(#[from] geoingest_store::StoreError),
     #[error("stopped by a second signal, before all that was taken was stored")]
     Interrupted,
 }
@@ -27,6 +29,8 @@ pub struct Server {
     service: Arc<Service>,
     listener: TcpListener,
     watchers: Vec<Watcher>,
+    /// Held until all is stored.
+    open_stores: Vec<Box<dyn Send + Sync>>,
     signals: [Signal; 2],
     runtime: Runtime,
 }
@@ -45,7 +49,8 @@ impl Server {
         let listener = listener(address).map_err(|cause| ServeError::Listen { address, cause })?;
         config.listen = listener.local_addr()?;
         let watchers = Watcher::open_all(&config)?;
-        Ok(Self { service: Arc::new(Service::new(config)), listener, watchers, signals, runtime })
+        let open_stores = config.stores.iter().map(|named| named.store.keep_open()).collect::<Result<_, _>>()?;
+        Ok(Self { service: Arc::new(Service::new(config)), listener, watchers, open_stores, signals, runtime })
     }
 
     pub fn url(&self) -> String {
@@ -55,7 +60,7 @@ impl Server {
 
     /// Returns after SIGTERM or SIGINT, once all the work that was taken is stored and answered.
     pub fn run(self) -> Result<(), ServeError> {
-        let Self { service, listener, watchers, signals: [mut terminate, mut interrupt], runtime } = self;
+        let Self { service, listener, watchers, open_stores, signals: [mut terminate, mut interrupt], runtime } = self;
         let mut next_signal = async || {
             tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
         };
@@ -69,6 +74,7 @@ impl Server {
             next_signal().await;
             tracing::info!("stopping");
             service.stopping.cancel();
+            service.cache.drain();
             service.tasks.close();
             tokio::select! {
                 () = service.tasks.wait() => Ok(()),
@@ -76,6 +82,10 @@ impl Server {
             }
         });
         runtime.shutdown_background();
+        if outcome.is_err() {
+            // Closing a store would wait for its writer.
+            std::mem::forget(open_stores);
+        }
         outcome
     }
 

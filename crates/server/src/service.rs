@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::ogc::Reads;
+use crate::post::Posts;
 use crate::{ApiError, Config, Monitor};
 
 pub struct NamedStore {
@@ -28,17 +29,20 @@ pub struct Service {
     pub tasks: TaskTracker,
     pub monitor: Monitor,
     pub(crate) reads: Reads,
+    pub(crate) posts: Posts,
 }
 
 impl Service {
     pub(crate) fn new(config: Config) -> Self {
+        let threads = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         Self {
             cache: Arc::new(WriterCache::new(config.flush)),
-            threads: std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
+            threads,
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),
             monitor: Monitor::default(),
             reads: Reads::default(),
+            posts: Posts::new(&config, threads),
             config,
         }
     }

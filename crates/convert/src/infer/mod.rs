@@ -36,7 +36,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use geoingest_core::{FeatureType, ReadError, did_you_mean};
+use geoingest_core::{AttributeType, FeatureType, ReadError, did_you_mean};
 
 pub use self::avro::AvroOutput;
 pub(crate) use self::axis::{Axis, Family};
@@ -257,13 +257,8 @@ impl Inference {
 
     /// The stored type, made wider where the inputs' values need that. `None` if they have no type without its help.
     pub fn widened(&self, stored: &FeatureType, request: &Request) -> Option<FeatureType> {
-        let own = self.finish(stored.name(), request, None).ok()?.converter;
-        let (own, mut attributes) = (own.feature_type(), stored.attributes().to_vec());
-        for attribute in &mut attributes {
-            let needed = own.index_of(&attribute.name).map(|place| own.attributes()[place].kind);
-            attribute.kind = needed.and_then(|needed| attribute.kind.widened_for(needed)).unwrap_or(attribute.kind);
-        }
-        FeatureType::new(stored.name(), attributes, stored.user_data().clone()).ok()
+        let draft = self.draft(request, None).ok()?;
+        widened(stored, print::kinds(&draft))
     }
 
     /// The columns that `stored` has take its types.
@@ -273,6 +268,28 @@ impl Inference {
         request: &Request,
         stored: Option<&FeatureType>,
     ) -> Result<Inferred, InferError> {
+        let draft = self.draft(request, stored)?;
+        let decisions = summary::decisions(&draft, self);
+        let text = print::converter(&draft, type_name, self, request, &decisions);
+        Ok(Inferred { decisions, ..Inferred::of_text(text, request)? })
+    }
+
+    /// The converter that [`Self::finish`] would compile. It has no comments on the data, so inputs that are read alike
+    /// give the same text.
+    pub fn bare_text(
+        &self,
+        type_name: &str,
+        request: &Request,
+        stored: Option<&FeatureType>,
+    ) -> Result<String, InferError> {
+        Ok(print::converter(&self.draft(request, stored)?, type_name, self, request, &[]))
+    }
+
+    fn draft<'a>(
+        &'a self,
+        request: &'a Request,
+        stored: Option<&'a FeatureType>,
+    ) -> Result<draft::Draft<'a>, InferError> {
         if let (Some(one), Some(other)) = (&self.findings.crs, &self.findings.second_crs) {
             return Err(InferError(format!(
                 "it declares both {one:?} and {other:?}: load each CRS from a file of its own"
@@ -288,9 +305,28 @@ impl Inference {
                  are in that one, name it with --crs"
             )));
         }
-        let draft = draft::Draft::new(self, request, stored.or(self.findings.carried.as_ref()))?;
-        let text = print::converter(&draft, type_name, self, request);
-        let converter = Converter::of_inferred(&text, &request.to_string())?;
-        Ok(Inferred { converter, text, decisions: summary::decisions(&draft, self) })
+        draft::Draft::new(self, request, stored.or(self.findings.carried.as_ref()))
     }
+}
+
+impl Inferred {
+    /// Compiles what inference wrote for this request.
+    pub fn of_text(text: String, request: &Request) -> Result<Self, InferError> {
+        Ok(Self { converter: Converter::of_inferred(&text, &request.to_string())?, text, decisions: Vec::new() })
+    }
+
+    /// The stored type, made wider where this one is.
+    pub fn widening(&self, stored: &FeatureType) -> Option<FeatureType> {
+        widened(stored, self.converter.feature_type().attributes().iter().map(|own| (own.name.as_str(), own.kind)))
+    }
+}
+
+fn widened<'a>(stored: &FeatureType, needed: impl Iterator<Item = (&'a str, AttributeType)>) -> Option<FeatureType> {
+    let mut attributes = stored.attributes().to_vec();
+    for (name, needed) in needed {
+        if let Some(attribute) = stored.index_of(name).map(|place| &mut attributes[place]) {
+            attribute.kind = attribute.kind.widened_for(needed).unwrap_or(attribute.kind);
+        }
+    }
+    FeatureType::new(stored.name(), attributes, stored.user_data().clone()).ok()
 }

@@ -7,7 +7,6 @@ use geoingest_core::{AttributeType, GeometryType, ScalarType, json};
 
 use super::draft::{Draft, Entry, Use};
 use super::geometry::Position;
-use super::summary::decisions;
 use super::{Inference, Request, Source};
 use crate::names::UniqueNames;
 use crate::tolerant::Conventions;
@@ -20,7 +19,13 @@ pub(crate) fn quote(text: &str) -> String {
     String::from_utf8_lossy(&quoted).into_owned()
 }
 
-pub(super) fn converter(draft: &Draft<'_>, type_name: &str, inference: &Inference, request: &Request) -> String {
+pub(super) fn converter(
+    draft: &Draft<'_>,
+    type_name: &str,
+    inference: &Inference,
+    request: &Request,
+    decisions: &[String],
+) -> String {
     // What the first columns say is said once, and only a field that differs says it again.
     let shared =
         draft.entries.iter().map(|entry| entry.decision.conventions).fold(Conventions::default(), Conventions::or);
@@ -47,7 +52,7 @@ pub(super) fn converter(draft: &Draft<'_>, type_name: &str, inference: &Inferenc
         keys.push(format!("user-data.{VISIBILITY} = {}", quote(&fields.reference(place, "label"))));
     }
 
-    let comments: String = decisions(draft, inference).iter().take(4).flat_map(|line| ["# ", line, "\n"]).collect();
+    let comments: String = decisions.iter().take(4).flat_map(|line| ["# ", line, "\n"]).collect();
     let name = quote(type_name);
     let user_data =
         draft.carried.filter(|_| request.meanings.date_column.is_none()).map(|carried| members(carried.user_data()));
@@ -66,6 +71,16 @@ pub(super) fn converter(draft: &Draft<'_>, type_name: &str, inference: &Inferenc
 
 fn members(entries: &BTreeMap<String, String>) -> Vec<String> {
     entries.iter().map(|(key, value)| format!("{} = {}", quote(key), quote(value))).collect()
+}
+
+/// The name and the type of each attribute, for a draft with no stored type.
+pub(super) fn kinds<'a>(draft: &'a Draft<'_>) -> impl Iterator<Item = (&'a str, AttributeType)> {
+    let columns = draft.entries.iter().filter(|entry| entry.purpose == Use::Attribute);
+    let point = match &draft.position {
+        Position::Pair { name, .. } => Some((name.as_str(), AttributeType::Geometry(GeometryType::Point))),
+        _ => None,
+    };
+    columns.map(|entry| (entry.name.as_str(), entry.decision.kind)).chain(point)
 }
 
 fn attributes(draft: &Draft<'_>) -> Vec<String> {

@@ -42,14 +42,7 @@ enum Features {
 }
 
 pub(super) fn flush(store: &dyn DataStore, posts: Vec<Posted>) {
-    let mut entries = convert(posts);
-    if entries.is_empty() {
-        return;
-    }
-    match until_not_overtaken(|| store_together(store, &mut entries, true)) {
-        Ok(outcomes) => answer(entries, outcomes),
-        Err(_) => store_apart(store, entries.into_iter().filter_map(Entry::unshared).collect()),
-    }
+    store_each(store, convert(posts), true);
 }
 
 fn answer(entries: Vec<Entry>, outcomes: impl IntoIterator<Item = Outcome>) {
@@ -58,18 +51,20 @@ fn answer(entries: Vec<Entry>, outcomes: impl IntoIterator<Item = Outcome>) {
     }
 }
 
-fn store_apart(store: &dyn DataStore, mut entries: Vec<Entry>) {
-    match until_not_overtaken(|| store_together(store, &mut entries, false)) {
+fn store_each(store: &dyn DataStore, mut entries: Vec<Entry>, trusts: bool) {
+    match until_not_overtaken(|| store_together(store, &mut entries, trusts)) {
         Ok(outcomes) => answer(entries, outcomes),
+        // The commit may have happened unseen, so trying again could store a post twice.
         Err(IngestError::Store(StoreError::Unavailable { store, reason })) => {
             let outage = || Err(StoreError::Unavailable { store: store.clone(), reason: reason.clone() }.into());
             answer(entries, std::iter::repeat_with(outage));
         }
+        Err(_) if trusts => store_each(store, entries.into_iter().filter_map(Entry::unshared).collect(), false),
         Err(error) if entries.len() == 1 => answer(entries, [Err(error)]),
         Err(_) => {
             let second = entries.split_off(entries.len() / 2);
-            store_apart(store, entries);
-            store_apart(store, second);
+            store_each(store, entries, false);
+            store_each(store, second, false);
         }
     }
 }

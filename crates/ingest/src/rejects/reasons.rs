@@ -13,6 +13,17 @@ pub struct Reason {
     pub error: RowError,
 }
 
+impl Reason {
+    /// The kinds of fault among these rejects, the commonest first.
+    pub fn commonest_of(input: &str, rejects: &[Reject]) -> Vec<Self> {
+        let mut reasons = Reasons::default();
+        for reject in rejects {
+            reasons.count(input, reject);
+        }
+        reasons.commonest_first()
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Reasons {
     places: HashMap<String, usize>,

@@ -1,15 +1,15 @@
 //! The `flows` of a configuration.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
+use geoingest_avro::Schemas;
 use geoingest_convert::{Catalog, Choice, Variables};
 use geoingest_hocon::{Member, Node};
 use geoingest_ingest::{Compatibility, WriteMode, WriteOptions};
 use geoingest_store::{DataStore, MergeOptions};
 
 use super::section::{Section, hint, one_of, path, text};
-use super::{ConfigError, Source, Watch, placed, unplaced};
+use super::{ConfigError, Source, Watch, placed, schemas, unplaced};
 use crate::flow::MODES;
 use crate::folder::Folder;
 use crate::{Flow, NamedStore};
@@ -18,6 +18,7 @@ const KEYS: &[&str] = &[
     "source",
     "converter",
     "spec",
+    "schema",
     "type",
     "store",
     "mode",
@@ -34,12 +35,12 @@ const COMPATIBILITIES: &[(&str, Compatibility)] =
 pub(super) fn read(
     root: &Section<'_>,
     stores: &[NamedStore],
-    definitions: &[PathBuf],
+    catalog: &Catalog,
+    schemas: &Schemas,
 ) -> Result<Vec<Arc<Flow>>, ConfigError> {
-    Catalog::new(definitions)?;
     let mut flows: Vec<Arc<Flow>> = Vec::new();
     for member in root.named("flows")? {
-        let flow = flow(member, stores, definitions)?;
+        let flow = flow(member, stores, catalog, schemas)?;
         let shares_route = |other: &&Arc<Flow>| {
             matches!((&other.source, &flow.source), (Source::Http, Source::Http)) && other.type_name == flow.type_name
         };
@@ -52,7 +53,7 @@ pub(super) fn read(
     Ok(flows)
 }
 
-fn flow(member: &Member, stores: &[NamedStore], definitions: &[PathBuf]) -> Result<Flow, ConfigError> {
+fn flow(member: &Member, stores: &[NamedStore], catalog: &Catalog, schemas: &Schemas) -> Result<Flow, ConfigError> {
     let section = Section::new(&member.node, KEYS)?;
     let store = section.optional("store", |node| {
         let (name, names) = (node.text()?, stores.iter().map(|store| store.name.as_str()));
@@ -64,7 +65,7 @@ fn flow(member: &Member, stores: &[NamedStore], definitions: &[PathBuf]) -> Resu
     let write = write_options(&section)?;
     let (type_name, spec) = (section.optional("type", text)?, section.optional("spec", file_or_text)?);
     let converter = section.optional("converter", |node| {
-        let catalog = Catalog::new(definitions)?.with_only_filled_attributes(write.mode == Some(WriteMode::Patch));
+        let catalog = catalog.clone().with_only_filled_attributes(write.mode == Some(WriteMode::Patch));
         let choice = Choice {
             converter: &file_or_text(node)?,
             spec: spec.as_deref(),
@@ -83,11 +84,16 @@ fn flow(member: &Member, stores: &[NamedStore], definitions: &[PathBuf]) -> Resu
         source: section.optional("source", Source::read)?.unwrap_or(Source::Http),
         type_name: type_name.unwrap_or_else(|| member.key.clone()),
         converter,
+        converter_source: section.optional("converter", file_or_text)?.map(|converter| (converter, spec)),
+        schema: section.optional("schema", |node| schemas::schema(node, schemas))?,
         store,
         write,
         budget: section.optional("max-rejects", |node| node.text()?.parse().map_err(|why: &str| node.error(why)))?,
         variables: section.named("variables")?.map(variable).collect::<Result<Variables, ConfigError>>()?,
     };
+    if let Some(node) = section.node("schema").filter(|_| matches!(flow.source, Source::Folder(_))) {
+        return Err(node.error("a folder's flow takes no schema: for files of bare Avro, put it in the converter"));
+    }
     let of_store = ["store", "mode", "schema-compatibility"].into_iter().find_map(|key| section.node(key));
     match of_store.filter(|_| flow.writes_files()) {
         Some(node) => Err(node.error("this is for a store, and the flow writes files")),
@@ -96,29 +102,18 @@ fn flow(member: &Member, stores: &[NamedStore], definitions: &[PathBuf]) -> Resu
 }
 
 /// The flow of `--watch`.
-pub(super) fn watching(
-    watch: &Watch,
-    store: &Arc<dyn DataStore>,
-    definitions: &[PathBuf],
-) -> Result<Arc<Flow>, ConfigError> {
+pub(super) fn watching(watch: &Watch, store: &Arc<dyn DataStore>, catalog: &Catalog) -> Result<Arc<Flow>, ConfigError> {
     let converter = watch.converter.as_deref().map(|converter| {
         let (spec, feature_name) = (watch.spec.as_deref(), watch.type_name.as_deref());
         let stored_type = &|name: &str| store.feature_type(name).ok()?;
-        Catalog::new(definitions)?.converter(&Choice { converter, spec, feature_name, stored_type }).map(Arc::new)
+        catalog.converter(&Choice { converter, spec, feature_name, stored_type }).map(Arc::new)
     });
     let converter = converter.transpose()?;
     let type_name = converter.as_ref().map(|own| own.feature_type().name().to_owned()).or(watch.type_name.clone());
-    Ok(Arc::new(Flow {
-        name: "watch".into(),
-        source: Source::Folder(Folder::at(watch.folder.clone())),
-        type_name: type_name
-            .ok_or_else(|| unplaced("--watch needs --converter, or --feature-name to infer a type".into()))?,
-        converter,
-        store: Arc::clone(store),
-        write: WriteOptions { mode: Some(WriteMode::Append), ..WriteOptions::default() },
-        budget: None,
-        variables: Variables::new(),
-    }))
+    let type_name =
+        type_name.ok_or_else(|| unplaced("--watch needs --converter, or --feature-name to infer a type".into()))?;
+    let source = Source::Folder(Folder::at(watch.folder.clone()));
+    Ok(Arc::new(Flow { name: "watch".into(), source, converter, ..Flow::plain(&type_name, store) }))
 }
 
 /// A file beside the configuration, or else whatever the command line would make of the text.

@@ -1,6 +1,7 @@
 //! The settings of a service, from the command line and a HOCON file. Every fault is found here, before anything starts.
 
 mod flows;
+mod schemas;
 pub(crate) mod section;
 mod security;
 mod source;
@@ -11,6 +12,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use geoingest_avro::Schemas;
+use geoingest_convert::Catalog;
 /// It displays as `file:line:column: message`. The line itself is never shown, since it may hold a secret.
 pub use geoingest_hocon::Error as ConfigError;
 use geoingest_hocon::{Document, Node};
@@ -50,8 +53,11 @@ pub struct Config {
     pub(crate) tokens: Tokens,
     /// There is at least one. The first takes what no flow sends elsewhere.
     pub stores: Vec<NamedStore>,
-    /// Files of named converters and types.
-    pub definitions: Vec<PathBuf>,
+    /// Whether a request may create a type that no flow names.
+    pub new_types: bool,
+    /// The named converters and types.
+    pub catalog: Catalog,
+    pub schemas: Arc<Schemas>,
     pub flows: Vec<Arc<Flow>>,
     /// Where the service keeps its own files. It is made when the first is needed.
     pub state_folder: PathBuf,
@@ -66,9 +72,26 @@ pub struct Limits {
     pub connections: usize,
     /// How long a client may keep the service waiting.
     pub client_timeout: Duration,
+    /// What the requests that are not answered yet may hold between them, in memory and on the disk.
+    pub queued_bytes: u64,
+    pub spooled_bytes: u64,
+    /// The size of the folder of refused bodies.
+    pub refused_bytes: u64,
 }
 
-const KEYS: &[&str] = &["listen", "tls", "tokens", "stores", "definitions", "flows", "state-folder", "flush", "limits"];
+const KEYS: &[&str] = &[
+    "listen",
+    "tls",
+    "tokens",
+    "stores",
+    "new-types",
+    "definitions",
+    "schemas",
+    "flows",
+    "state-folder",
+    "flush",
+    "limits",
+];
 
 impl Config {
     pub fn load(options: &Options, open_store: OpenStore<'_>) -> Result<Self, ConfigError> {
@@ -90,12 +113,15 @@ impl Config {
         let mut definitions = Vec::new();
         for node in root.node("definitions").map(items).unwrap_or_default() {
             definitions.push(path(node)?);
-            geoingest_convert::Catalog::new(&definitions).map_err(|error| placed(error, node))?;
+            Catalog::new(&definitions).map_err(|error| placed(error, node))?;
         }
         definitions.extend_from_slice(&options.definitions);
-        let mut flows = flows::read(&root, &stores, &definitions)?;
+        let catalog = Catalog::new(&definitions)?;
+        let state_folder = root.optional("state-folder", path)?.unwrap_or_else(|| state_folder(first_path.as_deref()));
+        let schemas = schemas::read(root.node("schemas"), &state_folder.join("schemas"))?;
+        let mut flows = flows::read(&root, &stores, &catalog, &schemas)?;
         if let Some(watch) = &options.watch {
-            flows.push(flows::watching(watch, &stores[0].store, &definitions)?);
+            flows.push(flows::watching(watch, &stores[0].store, &catalog)?);
         }
         Ok(Self {
             listen,
@@ -103,8 +129,10 @@ impl Config {
             tokens,
             flows,
             stores,
-            definitions,
-            state_folder: root.optional("state-folder", path)?.unwrap_or_else(|| state_folder(first_path.as_deref())),
+            new_types: root.optional("new-types", Node::boolean)?.unwrap_or(true),
+            catalog,
+            schemas,
+            state_folder,
             flush: root.optional("flush", flush)?.unwrap_or_default(),
             limits: root.optional("limits", Limits::read)?.unwrap_or_default(),
         })
@@ -147,17 +175,28 @@ fn flush(node: &Node) -> Result<FlushPolicy, ConfigError> {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { body_size: 1 << 30, connections: 1024, client_timeout: Duration::from_secs(30) }
+        Self {
+            body_size: 1 << 30,
+            connections: 1024,
+            client_timeout: Duration::from_secs(30),
+            queued_bytes: 64 << 20,
+            spooled_bytes: 4 << 30,
+            refused_bytes: 256 << 20,
+        }
     }
 }
 
 impl Limits {
     fn read(node: &Node) -> Result<Self, ConfigError> {
-        let (section, usual) = (Section::new(node, &["body-size", "connections", "client-timeout"])?, Self::default());
+        let keys = &["body-size", "connections", "client-timeout", "queued-bytes", "spooled-bytes", "refused-bytes"];
+        let (section, usual) = (Section::new(node, keys)?, Self::default());
         Ok(Self {
             body_size: section.optional("body-size", size)?.unwrap_or(usual.body_size),
             connections: section.optional("connections", count)?.unwrap_or(usual.connections),
             client_timeout: section.optional("client-timeout", duration)?.unwrap_or(usual.client_timeout),
+            queued_bytes: section.optional("queued-bytes", size)?.unwrap_or(usual.queued_bytes),
+            spooled_bytes: section.optional("spooled-bytes", size)?.unwrap_or(usual.spooled_bytes),
+            refused_bytes: section.optional("refused-bytes", size)?.unwrap_or(usual.refused_bytes),
         })
     }
 }
