@@ -49,6 +49,12 @@ mod web_inputs;
 #[cfg(feature = "server")]
 mod features_api;
 #[cfg(feature = "server")]
+mod posting;
+#[cfg(feature = "server")]
 mod service;
+#[cfg(feature = "server")]
+mod service_crashes;
+#[cfg(feature = "server")]
+mod service_guards;
 #[cfg(feature = "server")]
 mod watched_folders;

@@ -143,9 +143,13 @@ fn unplaced(message: String) -> ConfigError {
     ConfigError { origin: None, message }
 }
 
-/// A fault in something that `node` names is put at the node, unless it has a place of its own.
+/// A fault in something that `node` names is put at the node, unless it has a place in a file.
 fn placed(error: ConfigError, node: &Node) -> ConfigError {
-    if error.origin.is_some() { error } else { node.error(error.message) }
+    match &error.origin {
+        Some(origin) if origin.source.path.is_some() => error,
+        Some(origin) => node.error(format!("in line {} of what this gives: {}", origin.line(), error.message)),
+        None => node.error(error.message),
+    }
 }
 
 fn address(text: &str, tokens: &Tokens) -> Result<SocketAddr, String> {
@@ -196,7 +200,9 @@ impl Limits {
             client_timeout: section.optional("client-timeout", duration)?.unwrap_or(usual.client_timeout),
             queued_bytes: section.optional("queued-bytes", size)?.unwrap_or(usual.queued_bytes),
             spooled_bytes: section.optional("spooled-bytes", size)?.unwrap_or(usual.spooled_bytes),
-            refused_bytes: section.optional("refused-bytes", size)?.unwrap_or(usual.refused_bytes),
+            refused_bytes: section
+                .optional("refused-bytes", |node| if node.text()? == "0" { Ok(0) } else { size(node) })?
+                .unwrap_or(usual.refused_bytes),
         })
     }
 }

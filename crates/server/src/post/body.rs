@@ -3,7 +3,7 @@
 //! Nothing is converted before the last byte has come, so a slow client holds no transaction open.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,6 +12,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use flate2::write::MultiGzDecoder;
 use geoingest_ingest::Input;
 use http_body_util::BodyExt;
+use serde::de::IgnoredAny;
 use tokio::time::{Instant, timeout_at};
 
 use super::room::Room;
@@ -63,6 +64,14 @@ impl Body {
     pub fn is_avro_container(&self) -> bool {
         let mut start = [0; geoingest_avro::MAGIC.len()];
         self.reader().and_then(|mut reader| reader.read_exact(&mut start)).is_ok() && start == geoingest_avro::MAGIC[..]
+    }
+
+    /// What is wrong with it, if it starts as JSON does and is not.
+    pub fn json_fault(&self) -> Option<String> {
+        let mut reader = BufReader::new(self.reader().ok()?);
+        reader.fill_buf().ok()?.trim_ascii_start().first().filter(|first| b"{[".contains(first))?;
+        let fault = serde_json::Deserializer::from_reader(reader).into_iter::<IgnoredAny>().find_map(Result::err)?;
+        Some(format!("the body is not JSON: {fault}"))
     }
 
     /// For a route that has to parse the body in memory.

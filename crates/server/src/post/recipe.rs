@@ -16,7 +16,8 @@ use geoingest_ingest::{
 use moka::sync::Cache;
 
 use super::asked::{Asked, Media, Parameters};
-use super::{Delivery, body, flume};
+use super::body::{self, Body};
+use super::{Delivery, flume};
 use crate::config::section::choice;
 use crate::flow::MODES;
 use crate::{ApiError, Caller, Config, Flow, Service, Source};
@@ -167,19 +168,19 @@ impl Recipe {
         if self.job.is_none() && !input.is_light_text() {
             return Ok(None);
         }
-        Ok(Some(self.post_of(service, input, asked)?).filter(|post| post.is_light(&*self.flow.store)))
+        Ok(Some(self.post_of(service, &delivery.body, input, asked)?).filter(|post| post.is_light(&*self.flow.store)))
     }
 
     /// `None` for a Flume request with no events. It blocks.
     pub fn post(&self, service: &Service, delivery: &Delivery, asked: &Asked) -> Result<Option<Post>, ApiError> {
         if !delivery.is_flume {
-            return self.post_of(service, self.input(service, delivery, asked)?, asked).map(Some);
+            return self.post_of(service, &delivery.body, self.input(service, delivery, asked)?, asked).map(Some);
         }
         let events = flume::events(&delivery.body, self.parameters.encoding)?;
         match &self.job {
             _ if events.is_empty() => Ok(None),
             Some(job) => Ok(Some(self.assemble(Content::Events(flume::inputs(events, asked)), Arc::clone(job), asked))),
-            None => self.post_of(service, flume::joined(&events)?, asked).map(Some),
+            None => self.post_of(service, &delivery.body, flume::joined(&events)?, asked).map(Some),
         }
     }
 
@@ -192,8 +193,8 @@ impl Recipe {
         Ok(input)
     }
 
-    fn post_of(&self, service: &Service, mut input: Input, asked: &Asked) -> Result<Post, ApiError> {
-        let job = self.job.clone().map_or_else(|| self.inferred_job(service, &mut input), Ok)?;
+    fn post_of(&self, service: &Service, body: &Body, mut input: Input, asked: &Asked) -> Result<Post, ApiError> {
+        let job = self.job.clone().map_or_else(|| self.inferred_job(service, body, &mut input), Ok)?;
         Ok(self.assemble(Content::Body(Arc::new(input)), job, asked))
     }
 
@@ -203,7 +204,7 @@ impl Recipe {
     }
 
     /// Every body is surveyed, since any may have a new column. Only compiling is spared.
-    fn inferred_job(&self, service: &Service, input: &mut Input) -> Result<Arc<Job>, ApiError> {
+    fn inferred_job(&self, service: &Service, body: &Body, input: &mut Input) -> Result<Arc<Job>, ApiError> {
         let format = if let Media::Format(name) = self.parameters.media { Some(name.into()) } else { None };
         let request = Request { format, encoding: self.parameters.encoding, ..self.flow.request() };
         let inference = match geoingest_ingest::survey(std::slice::from_mut(input), &request, service.threads) {
@@ -214,7 +215,10 @@ impl Recipe {
         };
         let widened = self.flow.widened(&inference, &request, self.stored.as_deref());
         let stored = widened.as_ref().or(self.stored.as_deref());
-        let text = inference.bare_text(&self.flow.type_name, &request, stored).map_err(unprocessable)?;
+        let text = inference.bare_text(&self.flow.type_name, &request, stored).map_err(|error| {
+            // Inference passes over the records that it cannot parse, so they may be all that there is.
+            body.json_fault().map_or_else(|| unprocessable(error), ApiError::bad_request)
+        })?;
 
         let shapes = || self.shapes.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(job) = shapes().iter().find(|job| job.reader.inferred_text.as_deref() == Some(&text)) {
