@@ -124,6 +124,17 @@ fn pages_hold_every_feature_once() {
 }
 
 #[test]
+fn a_paused_scan_neither_sees_nor_delays_a_change() {
+    for store in STORES {
+        let (sandbox, service) = serving(&rows(0..30), store);
+        let all = ids_of(&service.get(ITEMS).json());
+        let third = link(&service.get(&format!("{ITEMS}?limit=10&offset=10")).json(), "next").unwrap();
+        sandbox.run(&format!("delete-features -c {store} -q 'depth < 15' --force")).exits(0);
+        assert_eq!(ids_of(&service.get(&third).json()), all[20..]);
+    }
+}
+
+#[test]
 fn a_download_is_what_export_writes() {
     let (sandbox, service) = serving(&rows(0..LARGE), "store.gpkg");
     for format in ["csv", "geojsonl"] {

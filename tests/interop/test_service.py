@@ -50,6 +50,55 @@ def page():
     assert faults == []
 
 
+def drop(page, name, text):
+    files = page.evaluate_handle("""([name, text]) => {
+        const files = new DataTransfer();
+        files.items.add(new File([text], name));
+        return files;
+    }""", [name, text])
+    page.dispatch_event("#drop", "drop", {"dataTransfer": files})
+
+
+def test_a_dropped_file_is_loaded_mapped_and_filtered(serve, page):
+    page.goto(serve())
+    expect(page.locator("#health")).to_have_text("ready")
+    expect(page.locator("#types-note")).to_contain_text("none yet")
+    # The first is in the middle of the others, and so of the map.
+    rows = [f"{MARKUP},9007199254740993,5,0", "Lomvi,2,4,-1", "Teist,3,6,1", f"{MARKUP},4,5,95"]
+    drop(page, "ferries.csv", "\n".join(["name,serial,lon,lat", *rows]))
+    page.click("#upload-button")
+    expect(page.locator("#upload-result")).to_contain_text("failed")
+    page.check("#upload-lenient")
+    page.click("#upload-button")
+    expect(page.locator("#upload-result")).to_have_text("Stored 3 records in ferries, and rejected 1.")
+    expect(page.locator("#types .count")).to_have_text("3")
+    expect(page.locator("#in-view")).to_have_text("3 features in view")
+    newest = page.locator("#loads li").first
+    expect(newest).to_contain_text("3 records written to ferries")
+    newest.locator("summary").click()
+    expect(newest.locator(".reject")).to_contain_text("not on the globe")
+
+    page.click("#map")
+    expect(page.locator(".leaflet-popup td").nth(1)).to_have_text(MARKUP)
+    expect(page.locator(".leaflet-popup td").nth(2)).to_have_text("9007199254740993")
+    page.fill("#filter", "seriall < 9")
+    page.press("#filter", "Enter")
+    expect(page.locator("#filter-error")).to_contain_text("seriall")
+    page.fill("#filter", "serial < 9")
+    page.press("#filter", "Enter")
+    expect(page.locator("#in-view")).to_have_text("2 features in view")
+    with page.expect_download() as download:
+        page.select_option("#download", "geojsonl")
+    features = map(json.loads, download.value.path().read_text().splitlines())
+    assert [feature["properties"]["name"] for feature in features] == ["Lomvi", "Teist"]
+    page.click(".leaflet-control-zoom-in", modifiers=["Shift"])
+    expect(page.locator("#in-view")).to_have_text("0 features in view")
+
+    drop(page, "events.json", json.dumps([{"id": 1, "message": MARKUP}]))
+    page.click("#upload-button")
+    expect(page.locator("#table td").last).to_have_text(MARKUP)
+
+
 def test_a_token_decides_what_the_page_shows(serve, page, geoingest, tmp_path):
     (tmp_path / "sites.csv").write_text("lon,lat,label\n1,2,\n3,4,ops\n")
     geoingest("put sites.csv --visibility-column label")
