@@ -72,7 +72,7 @@ async function suggestFilter({ id }) {
   const plain = Object.entries(properties).filter(([name, { type, format }]) => tests[type] && !format && /^\w+$/.test(name));
   const examples = ["number", "string"].map((kind) => plain.findLast(([, { type }]) => tests[type] === tests[kind]));
   const example = examples.filter(Boolean).map(([name, { type }]) => `${name} ${tests[type]}`).join(" AND ");
-  if (type.id === id && example) byId("filter").placeholder = example;
+  if (type.id === id && example) byId("filter").placeholder = `Such as ${example}`;
 }
 
 export function show(chosen) {
