@@ -31,6 +31,27 @@ pub(crate) struct Rows {
     pub dimensions: Vec<Vec<Dimensions>>,
 }
 
+impl Rows {
+    /// The bytes with some more cells at the start of each row, from its place among these and its row in the batch.
+    pub(crate) fn after_numbers<const N: usize>(&self, numbers: impl Fn(i64, usize) -> [Option<i64>; N]) -> Vec<u8> {
+        let (mut bytes, mut start) = (Vec::with_capacity(self.bytes.len() + 12 * N * self.ends.len()), 0);
+        for (place, &(row, end)) in (0..).zip(&self.ends) {
+            let count = u16::from_be_bytes([self.bytes[start], self.bytes[start + 1]]);
+            bytes.extend_from_slice(&(count + u16::try_from(N).unwrap_or_default()).to_be_bytes());
+            for number in numbers(place, row) {
+                cell::write(
+                    number.map_or(Value::Null, Value::Long),
+                    AttributeType::Scalar(ScalarType::Long),
+                    &mut bytes,
+                );
+            }
+            bytes.extend_from_slice(&self.bytes[start + 2..end]);
+            start = end;
+        }
+        bytes
+    }
+}
+
 /// Where an attribute's values go.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Home {

@@ -13,6 +13,10 @@ pub(crate) const TEXT: AttributeType = AttributeType::Scalar(ScalarType::String)
 /// An index refuses an entry of more than 2,700 bytes, so ours hold only so many characters of a text.
 pub(crate) const PREFIX_CHARACTERS: usize = 256;
 
+/// With its default, the server sorts a million rows on disk. A value that someone chose is left alone.
+const ROOM_TO_SORT: &str = "SELECT set_config(name, '256MB', true) FROM pg_settings
+    WHERE name = 'maintenance_work_mem' AND source = 'default'";
+
 /// What of a column an index holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Indexed {
@@ -57,14 +61,18 @@ impl Indexes {
         }
         let (name, method) = (identifier(column), if kind.is_geometry() { "gist" } else { "btree" });
         let (indexed, entry) = if kind == TEXT { (Indexed::Prefix, prefix(&name)) } else { (Indexed::Whole, name) };
-        connection.run(&format!("CREATE INDEX ON {} USING {method} ({entry})", table.relation()))?;
+        connection.run(&format!("{ROOM_TO_SORT}; CREATE INDEX ON {} USING {method} ({entry})", table.relation()))?;
         self.0.insert(column.into(), indexed);
         Ok(indexed)
     }
 }
 
-pub(crate) fn add_primary_key(connection: &mut Connection, table: &Table) -> Result<(), Fault> {
-    connection.run(&format!("ALTER TABLE {} ADD PRIMARY KEY ({})", table.relation(), table.row_name.column())).map(drop)
+/// The key's sequence goes on from `next`.
+pub(crate) fn add_primary_key(connection: &mut Connection, table: &Table, next: i64) -> Result<(), Fault> {
+    let (relation, key) = (table.relation(), table.row_name.column());
+    connection
+        .run(&format!("{ROOM_TO_SORT}; ALTER TABLE {relation} ADD PRIMARY KEY ({key}), ALTER {key} RESTART {next}"))
+        .map(drop)
 }
 
 /// Another program's table gets only what its attributes ask for.

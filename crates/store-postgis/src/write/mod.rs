@@ -27,8 +27,8 @@ pub(crate) struct Writer {
     encoder: Arc<Encoder>,
     /// Whether it has the sole lock, and so may change the table and has to record it.
     is_sole: bool,
-    /// Whether this transaction made the table, and has only appended to it.
-    is_new: bool,
+    /// While this transaction has made the table and looked nothing up in it, the key of the next row.
+    next_key: Option<i64>,
     is_altered: bool,
     has_appended: bool,
     has_staged: bool,
@@ -52,7 +52,7 @@ impl Writer {
                 break (transaction, found);
             }
         };
-        let is_new = found.is_none();
+        let next_key = found.is_none().then_some(1);
         let table = found.map_or_else(|| define::create(&mut transaction, feature_type), Ok)?;
         Ok(Self {
             transaction,
@@ -60,7 +60,7 @@ impl Writer {
             encoder: Arc::new(Encoder::new(&table)),
             table,
             is_sole: lock == Lock::Sole,
-            is_new,
+            next_key,
             is_altered: false,
             has_appended: false,
             has_staged: false,
@@ -130,18 +130,21 @@ impl Writer {
         let Some(columns) = self.targets().into_iter().collect::<Option<Vec<_>>>().filter(|_| takes_all) else {
             return self.merge(&rows, None);
         };
-        // Frozen rows spare the first reader from writing every page again.
-        let copy =
-            format!("COPY {} ({}) FROM STDIN (FORMAT binary, FREEZE {})", table.relation(), list(columns), self.is_new);
-        self.transaction.upload(&copy, rows.bytes)?;
+        let (relation, columns) = (table.relation(), list(columns));
+        if let Some(next) = &mut self.next_key {
+            // Counting here is faster than the sequence, and freezing spares the first reader from writing every page.
+            let copy =
+                format!("COPY {relation} ({},{columns}) FROM STDIN (FORMAT binary, FREEZE)", table.row_name.column());
+            self.transaction.upload(&copy, rows.after_numbers(|place, _| [Some(*next + place)]))?;
+            *next = next.saturating_add_unsigned(rows.ends.len() as u64);
+        } else {
+            self.transaction.upload(&format!("COPY {relation} ({columns}) FROM STDIN (FORMAT binary)"), rows.bytes)?;
+        }
         Ok(Vec::new())
     }
 
     fn ensure_primary_key(&mut self) -> Result<(), Fault> {
-        if std::mem::take(&mut self.is_new) {
-            indexes::add_primary_key(&mut self.transaction, &self.table)?;
-        }
-        Ok(())
+        self.next_key.take().map_or(Ok(()), |next| indexes::add_primary_key(&mut self.transaction, &self.table, next))
     }
 
     fn change_type(&mut self, target: &Arc<FeatureType>) -> Result<(), Fault> {

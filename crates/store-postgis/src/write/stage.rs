@@ -4,12 +4,12 @@
 
 use std::ops::Range;
 
-use geoingest_core::{Refusal, RowError, Value};
+use geoingest_core::{Refusal, RowError};
 use geoingest_store::RowKey;
 
 use super::Writer;
 use crate::fault::Fault;
-use crate::rows::{Rows, cell};
+use crate::rows::Rows;
 use crate::schema::indexes::TEXT;
 use crate::schema::{Column, native_type};
 use crate::sql::list;
@@ -55,16 +55,7 @@ impl Writer {
              SET CONSTRAINTS ALL IMMEDIATE; {clear}"
         ))?;
 
-        let (mut bytes, mut start) = (Vec::with_capacity(rows.bytes.len() + 24 * rows.ends.len()), 0);
-        for (place, &(row, end)) in (0..).zip(&rows.ends) {
-            let count = u16::from_be_bytes([rows.bytes[start], rows.bytes[start + 1]]);
-            bytes.extend_from_slice(&(count + 2).to_be_bytes());
-            for value in [Value::Long(place), keys.map_or(Value::Null, |keys| Value::Long(keys[row].0))] {
-                cell::write(value, TEXT, &mut bytes);
-            }
-            bytes.extend_from_slice(&rows.bytes[start + 2..end]);
-            start = end;
-        }
+        let bytes = rows.after_numbers(|place, row| [Some(place), keys.map(|keys| keys[row].0)]);
         self.transaction.upload(&format!("COPY {stage} FROM STDIN (FORMAT binary)"), bytes)?;
         Ok(stage)
     }
