@@ -75,7 +75,7 @@ def test_every_command_agrees_with_a_geopackage(sql, geoingest, tmp_path):
         f"{put} tuesday.csv --mode modify --newer-only", f"{put} speeds.csv --mode patch",
         f"{put} tuesday.csv --replace-where 'seen >= 2024-01-16T00:00:00Z'",
         f"{put} wider.csv --schema-compatibility update", "update-features -q 'speed = 2' --set flag=NO --force",
-        "delete-features -q \"boat LIKE 'A%'\" --force", "export -o all.avro --overwrite", "replay all.avro --force",
+        "delete-features -q \"IN ('Auk')\" --force", "export -o all.avro --overwrite", "replay all.avro --force",
         "update-schema --rename-attribute flag nation --add-attribute depth:Double --rename ships",
         "export --sort-by speed,id -F geojson", "export -q \"IN ('Gull')\" -m 1",
         "stats-count -q 'BBOX(geom,1,1,3,60)'",

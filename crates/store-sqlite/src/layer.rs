@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use geoingest_core::{AttributeType, FeatureType, ScalarType};
-use serde::{Deserialize, Serialize};
+pub(crate) use geoingest_store::Extra;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Layer {
@@ -14,7 +14,7 @@ pub(crate) struct Layer {
     pub key: String,
     /// One for each attribute.
     pub columns: Vec<Column>,
-    /// Those that the table has so far.
+    /// Those that the table has so far. Each is added when a row first needs it.
     pub extras: BTreeMap<Extra, String>,
     /// The file's own number for WGS 84.
     pub srs_id: i32,
@@ -34,30 +34,6 @@ pub(crate) struct Column {
     pub name: String,
     /// In capitals, without a length.
     pub sql_type: String,
-}
-
-/// What a feature has besides its attributes. Each is a text column, which is added when a row first needs it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Extra {
-    Id,
-    Visibility,
-    UserData,
-    /// A JSON object of the values that their columns cannot hold, by column name: NaN and distant dates.
-    ExactValues,
-}
-
-impl Extra {
-    pub(crate) const ALL: [Self; 4] = [Self::Id, Self::Visibility, Self::UserData, Self::ExactValues];
-
-    pub(crate) fn preferred_name(self) -> &'static str {
-        match self {
-            Self::Id => "feature_id",
-            Self::Visibility => "feature_visibility",
-            Self::UserData => "feature_user_data",
-            Self::ExactValues => "feature_exact_values",
-        }
-    }
 }
 
 /// The declared type of any column but the GeoPackage geometry.

@@ -10,6 +10,7 @@
 mod compact;
 mod edit;
 mod error;
+mod extra;
 mod query;
 mod receipt;
 mod sort;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 pub use compact::{CompactOptions, Compacted};
 pub use edit::{KeyValue, MergeOptions, Merged, Merger, RowKey, assign, matching, with_ids};
 pub use error::StoreError;
+pub use extra::Extra;
 use geoingest_core::{Attribute, FeatureBatch, FeatureSink, FeatureType, Refusal};
 pub use geoingest_filter::{Authorisations, Key, Outline, Summary};
 pub use query::{Narrowing, Plan, Query, QueryError};

@@ -8,4 +8,5 @@ pub(crate) mod indexes;
 mod table;
 
 pub(crate) use column::{Column, native_type};
-pub(crate) use table::{Extra, RowName, Table};
+pub(crate) use geoingest_store::Extra;
+pub(crate) use table::{RowName, Table};

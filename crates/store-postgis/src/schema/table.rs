@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use geoingest_core::FeatureType;
-use geoingest_store::RowKey;
+use geoingest_store::{Extra, RowKey};
 
 use super::Column;
 use crate::connect::Site;
@@ -63,24 +63,6 @@ impl Table {
     pub(crate) fn reading(&self, place: usize) -> Option<String> {
         let column = self.columns[place].as_ref().filter(|_| self.is_sure(place))?;
         Some(column.read(&identifier(&column.name), &self.site))
-    }
-}
-
-/// What a feature has besides its attributes. Each is a text column.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Extra {
-    Id,
-    Visibility,
-    UserData,
-    /// A JSON object of the values that their columns cannot hold, by attribute.
-    ExactValues,
-}
-
-impl Extra {
-    pub(crate) const ALL: [Self; 4] = [Self::Id, Self::Visibility, Self::UserData, Self::ExactValues];
-
-    pub(crate) fn preferred_name(self) -> &'static str {
-        ["feature_id", "feature_visibility", "feature_user_data", "feature_exact_values"][self as usize]
     }
 }
 

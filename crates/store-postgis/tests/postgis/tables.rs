@@ -36,6 +36,18 @@ fn columns_have_native_types_and_indexes_wait_for_features() {
 
 #[test]
 #[ignore = "needs PostGIS"]
+fn keys_count_on_from_the_first_load() {
+    let schema = Schema::new();
+    load(&schema.store(), &[points(2), points(3)]);
+    load(&schema.store(), &[points(1)]);
+    assert_eq!(
+        schema.sql("INSERT INTO points (n) VALUES (9); SELECT array_agg(fid ORDER BY fid) FROM points"),
+        "{1,2,3,4,5,6,7}"
+    );
+}
+
+#[test]
+#[ignore = "needs PostGIS"]
 fn a_geometry_column_declares_its_dimensions_until_they_are_mixed() {
     let (schema, scratch) = (Schema::new(), Scratch::default());
     let (store, places) = (schema.store(), feature_type("places", "*geom:Point"));

@@ -52,9 +52,9 @@ pub fn a_modify_leaves_hidden_features_alone(site: &Site<'_>) {
     let options = MergeOptions { auths: Some("ops".parse().unwrap()), ..MergeOptions::default() };
     let mut writer = store.writer(&counts, &|| {}).unwrap();
     let merger = Merger::patching(writer.feature_type(), &options, &|_| true).unwrap();
-    let merged = merger.apply(&mut *writer, &labelled(&[("a", 2, None), ("b", 2, None)])).unwrap();
+    let outcome = merger.apply(&mut *writer, &labelled(&[("a", 2, None), ("b", 2, None)])).unwrap();
     writer.commit(&[]).unwrap();
-    assert_eq!((merged.updated, merged.refusals.len()), (1, 1));
+    assert_eq!((outcome.updated, outcome.refusals.len()), (1, 1));
     let expected = labelled(&[("a", 2, Some("ops")), ("b", 1, Some("ops&eu"))]);
     assert_same(&sorted_features(&read(&*store, "counts")), &sorted_features(&[expected]));
 }

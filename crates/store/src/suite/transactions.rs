@@ -94,6 +94,7 @@ pub fn receipts_are_found_by_type_and_file_name(site: &Site<'_>) {
         written: 2,
         rejected: 1,
         next_offset: None,
+        reply: None,
     };
     let store = site.open();
     assert_eq!(receipts(&*store, "points", "a.csv"), []);
