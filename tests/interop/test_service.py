@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import time
+import uuid
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -124,13 +125,33 @@ def test_an_exported_map_shows_points_and_shapes(page, geoingest, tmp_path):
     expect(page.locator(".leaflet-popup td").nth(1)).to_have_text("square")
 
 
-@pytest.mark.parametrize("store", ["x.gpkg", "lake/"])
-def test_gdal_reads_a_collection_across_pages(serve, geoingest, gdal, tmp_path, store):
+@pytest.fixture(params=["geopackage", "files", "s3", "postgis", "kafka"])
+def store(request):
+    """An empty store of each kind."""
+    name = f"s{uuid.uuid4().hex}"
+    match request.param:
+        case "s3":
+            return f"{os.environ['GEOINGEST_TEST_S3']}/{name}"
+        case "kafka":
+            return f"kafka://{os.environ['GEOINGEST_TEST_KAFKA']}/{name}"
+        case "postgis":
+            url = os.environ["GEOINGEST_TEST_POSTGIS"]
+            subprocess.run(["psql", "-Xq", url, "-c", f"CREATE SCHEMA {name}"], check=True)
+            return f"{url}{'&' if '?' in url else '?'}schema={name}"
+    return "lake/" if request.param == "files" else "x.gpkg"
+
+
+def test_gdal_reads_across_pages_what_a_watched_folder_loaded(serve, geoingest, gdal, tmp_path, store):
     places = {n: [n % 360 - 179.5, n % 170 - 84.75] for n in range(2500)}
     rows = (f"f{n},{n},2024-01-{n % 28 + 1:02}T06:00:00Z,{lon},{lat}\n" for n, (lon, lat) in places.items())
     (tmp_path / "sites.csv").write_text("name,n,seen,lon,lat\n" + "".join(rows))
-    geoingest(f"put sites.csv --id-column name -c {store}")
-    source = f"OAPIF:{serve('-c', store, '--log-level', 'debug')}"
+    (tmp_path / "sites.conf").write_text(geoingest("infer sites.csv --id-column name"))
+    source = f"OAPIF:{serve('-c', store, '--watch', 'in', '-C', 'sites.conf', '--log-level', 'debug')}"
+    (tmp_path / "sites.csv").rename(tmp_path / "in/sites.csv")
+    deadline = time.monotonic() + 60
+    while not (tmp_path / "in/done/sites.csv").exists():
+        assert time.monotonic() < deadline, (tmp_path / "service.log").read_text()
+        time.sleep(0.1)
 
     def read(options):
         lines = gdal(f"ogr2ogr -f GeoJSONSeq /vsistdout/ {source} sites {options}").splitlines()
