@@ -1,5 +1,7 @@
 //! `export`, and the output options that it shares with `convert`.
 
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Instant;
 
@@ -75,15 +77,21 @@ impl Writing {
 
 /// Whether a file, which need not exist yet, is one of these by whatever path. A device is nobody's own.
 pub fn is_among(path: &Path, others: &[&Path]) -> bool {
-    let real = |path: &Path| {
-        if geoingest_ingest::scheme_of(path).is_some() {
-            return Some(path.to_owned());
+    let identity = |file: Metadata| (file.dev(), file.ino());
+    let real_folder = |path: &Path| std::path::absolute(path).ok()?.parent()?.canonicalize().ok();
+    match path.metadata() {
+        _ if path == Path::new("-") => false,
+        _ if geoingest_ingest::scheme_of(path).is_some() => others.contains(&path),
+        Ok(own) if own.is_file() => {
+            let own = identity(own);
+            others.iter().any(|other| other.metadata().is_ok_and(|other| identity(other) == own))
         }
-        let absolute = std::path::absolute(path).ok()?;
-        absolute.canonicalize().ok().or_else(|| Some(absolute.parent()?.canonicalize().ok()?.join(path.file_name()?)))
-    };
-    let own = real(path).filter(|own| path != Path::new("-") && (own.is_file() || !own.exists()));
-    own.is_some() && others.iter().any(|other| real(other) == own)
+        Ok(_) => false,
+        Err(_) => real_folder(path).is_some_and(|folder| {
+            let mut namesakes = others.iter().filter(|other| other.file_name() == path.file_name());
+            namesakes.any(|other| real_folder(other).as_ref() == Some(&folder))
+        }),
+    }
 }
 
 pub fn destination(output: &Output) -> String {

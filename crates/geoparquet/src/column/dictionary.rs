@@ -2,27 +2,37 @@
 
 use std::hash::{BuildHasher, Hasher};
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use foldhash::quality::RandomState;
 
 use super::cells::{COUNTED, Leaf, Visitor};
 
 /// Past these a dictionary falls out of the cache, and every reader of a page pays for all of it.
 const MAX_BYTES: usize = 1 << 20;
-const MAX_ENTRIES: usize = 1 << 16;
+const MAX_ENTRIES: usize = VACANT as usize;
+const VACANT: u16 = u16::MAX;
 /// Before each value of varying length, in the plain encoding.
 const COUNT_BYTES: usize = 4;
 
-#[derive(Default)]
 pub(super) struct Dictionary {
     /// The values in the plain encoding, which is the dictionary page.
     pub plain: Vec<u8>,
     pub len: usize,
     /// Where each value starts and ends, if their lengths vary.
     spans: Vec<[u32; 2]>,
-    /// It holds only indices, so that the tables of all columns stay in the processor's cache.
-    table: HashTable<u16>,
+    /// A hash table of bare indices, so that those of all columns stay in the processor's cache.
+    slots: Vec<u16>,
     state: RandomState,
+}
+
+impl Default for Dictionary {
+    fn default() -> Self {
+        Self { plain: Vec::new(), len: 0, spans: Vec::new(), slots: slots_for(0), state: RandomState::default() }
+    }
+}
+
+/// Most are vacant, so that the first that is tried nearly always decides.
+fn slots_for(entries: usize) -> Vec<u16> {
+    vec![VACANT; (4 * entries).clamp(256, 2 * MAX_ENTRIES).next_power_of_two()]
 }
 
 #[expect(clippy::inline_always, reason = "so that the length of a number is a constant")]
@@ -32,7 +42,7 @@ impl Dictionary {
         Self {
             plain: Vec::with_capacity(self.plain.len()),
             spans: Vec::with_capacity(self.spans.len()),
-            table: HashTable::with_capacity(self.len),
+            slots: slots_for(self.len),
             ..Self::default()
         }
     }
@@ -46,7 +56,7 @@ impl Dictionary {
         }
         self.plain.truncate(bytes);
         self.len = len;
-        (self.table, self.spans) = Default::default();
+        (self.slots, self.spans) = (slots_for(0), Vec::new());
         None
     }
 
@@ -60,15 +70,25 @@ impl Dictionary {
         }
     }
 
+    /// The value's index, or else the slot where that belongs.
+    #[expect(clippy::cast_possible_truncation, reason = "only the low bits are used")]
     #[inline(always)]
-    fn hash(&self, value: &[u8]) -> u64 {
+    fn find<const WIDTH: usize>(&self, value: &[u8]) -> Result<u16, usize> {
         let mut hasher = self.state.build_hasher();
         hasher.write(value);
-        hasher.finish()
+        let mut slot = hasher.finish() as usize;
+        loop {
+            slot &= self.slots.len() - 1;
+            match self.slots[slot] {
+                VACANT => return Err(slot),
+                index if self.value::<WIDTH>(index) == value => return Ok(index),
+                _ => slot += 1,
+            }
+        }
     }
 
     #[inline(never)]
-    fn insert<const WIDTH: usize>(&mut self, value: &[u8], hash: u64) -> Option<u16> {
+    fn insert<const WIDTH: usize>(&mut self, value: &[u8], slot: usize) -> Option<u16> {
         if self.plain.len() + value.len() > MAX_BYTES || self.len == MAX_ENTRIES {
             return None;
         }
@@ -77,10 +97,15 @@ impl Dictionary {
         if WIDTH == COUNTED {
             self.spans.push([start.try_into().ok()?, self.plain.len().try_into().ok()?]);
         }
-        let mut table = std::mem::take(&mut self.table);
-        table.insert_unique(hash, index, |&other| self.hash(self.value::<WIDTH>(other)));
-        self.table = table;
+        self.slots[slot] = index;
         self.len += 1;
+        if 4 * self.len > self.slots.len() && self.slots.len() < 2 * MAX_ENTRIES {
+            self.slots = slots_for(2 * self.len);
+            for index in 0..=index {
+                let slot = self.find::<WIDTH>(self.value::<WIDTH>(index)).err()?;
+                self.slots[slot] = index;
+            }
+        }
         Some(index)
     }
 }
@@ -94,10 +119,11 @@ impl Visitor for Lookup<'_> {
     #[expect(clippy::inline_always, reason = "so that the length of a number is a constant")]
     #[inline(always)]
     fn visit<const WIDTH: usize>(&mut self, value: &[u8]) -> bool {
-        let dictionary = &mut *self.dictionary;
-        let hash = dictionary.hash(value);
-        let found = dictionary.table.find(hash, |&index| dictionary.value::<WIDTH>(index) == value).copied();
-        let Some(index) = found.or_else(|| dictionary.insert::<WIDTH>(value, hash)) else { return false };
+        let index = match self.dictionary.find::<WIDTH>(value) {
+            Ok(index) => index,
+            Err(slot) if let Some(index) = self.dictionary.insert::<WIDTH>(value, slot) => index,
+            Err(_) => return false,
+        };
         self.indices.push(index);
         true
     }
