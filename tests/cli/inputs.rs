@@ -56,3 +56,36 @@ fn a_byte_order_mark_settles_the_encoding() {
     sandbox.write("8.csv", &text).write("16.csv", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     assert_eq!(sandbox.ids("convert -C buoys.conf 8.csv 16.csv --encoding latin1"), [ids(0..2), ids(0..2)].concat());
 }
+
+#[test]
+fn tiny_files_of_every_sort_give_together_what_they_give_one_by_one() {
+    let mut random = fastrand::Rng::with_seed(5);
+    for store in STORES {
+        let (together, apart) = (buoys(), buoys());
+        let mut expected = Vec::new();
+        for file in 0..24 {
+            let (name, sound) = (format!("in/{file:02}.csv"), rows(1000 * file..1000 * file + random.usize(1..4)));
+            let text = match random.u8(..8) {
+                0 => format!("{sound}{BAD_ROW}\n{}", rows(7..8)),
+                1 => String::new(),
+                2 => rows(0..400),
+                _ => sound,
+            };
+            together.write(&name, &text);
+            apart.write(&name, &text);
+            let put = format!("put -c {store} -C buoys.conf {name} --report -");
+            // Some were loaded before, and are skipped.
+            if file % 7 == 3 {
+                together.run(&put);
+                apart.run(&put);
+            }
+            expected.push(put);
+        }
+        let counts = |input: &serde_json::Value| ["status", "written", "rejected"].map(|key| input[key].clone());
+        let expected: Vec<_> = expected.iter().map(|put| counts(&apart.run(put).report()["inputs"][0])).collect();
+        let report = together.run(&format!("put -c {store} -C buoys.conf in --report -")).report();
+        assert_eq!(report["inputs"].as_array().unwrap().iter().map(counts).collect::<Vec<_>>(), expected);
+        let export = format!("export -c {store}");
+        assert_eq!(together.features(&export), apart.features(&export));
+    }
+}

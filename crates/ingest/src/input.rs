@@ -228,6 +228,7 @@ pub(crate) struct HashedFile(Arc<Mutex<Hashing>>);
 struct Hashing {
     file: Arc<File>,
     hasher: blake3::Hasher,
+    is_digest_wanted: bool,
     opened_as: (u64, SystemTime),
     /// A shapefile's other files, each with its extension and how it was when opened.
     parts: Vec<(&'static str, File, (u64, SystemTime))>,
@@ -254,6 +255,7 @@ impl HashedFile {
             opened_as: length_and_time(&file)?,
             file: Arc::new(file),
             hasher: blake3::Hasher::new(),
+            is_digest_wanted: true,
         }))))
     }
 
@@ -262,23 +264,36 @@ impl HashedFile {
         Arc::clone(&lock(&self.0).file)
     }
 
+    /// Stops hashing, and gives a check that the file has not changed since it was opened.
+    pub fn watch_only(self) -> impl FnOnce() -> Result<(), IngestError> {
+        lock(&self.0).is_digest_wanted = false;
+        move || lock(&self.0).check_unchanged()
+    }
+
     /// Reads whatever is left.
     pub fn finish(self) -> Result<Digest, IngestError> {
-        let Hashing { file, hasher, opened_as, parts } = &mut *lock(&self.0);
+        let hashing = &mut *lock(&self.0);
+        let Hashing { file, hasher, opened_as, parts, .. } = hashing;
         if hasher.count() < opened_as.0 {
             hasher.update_reader(&**file)?;
-        }
-        if length_and_time(file)? != *opened_as {
-            return Err(IngestError::ChangedWhileRead);
         }
         let bytes = hasher.count();
         for (extension, part, opened_as) in parts {
             hasher.update(format!("{extension} {}", opened_as.0).as_bytes()).update_reader(&*part)?;
-            if length_and_time(part)? != *opened_as {
+        }
+        hashing.check_unchanged().map(|()| Digest { bytes, hash: hashing.hasher.finalize().to_hex().to_string() })
+    }
+}
+
+impl Hashing {
+    fn check_unchanged(&self) -> Result<(), IngestError> {
+        let parts = self.parts.iter().map(|(_, file, opened_as)| (file, opened_as));
+        for (file, opened_as) in parts.chain([(&*self.file, &self.opened_as)]) {
+            if length_and_time(file)? != *opened_as {
                 return Err(IngestError::ChangedWhileRead);
             }
         }
-        Ok(Digest { bytes, hash: hasher.finalize().to_hex().to_string() })
+        Ok(())
     }
 }
 
@@ -286,7 +301,9 @@ impl Read for HashedFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let hashing = &mut *lock(&self.0);
         let count = hashing.file.read(buffer)?;
-        hashing.hasher.update(&buffer[..count]);
+        if hashing.is_digest_wanted {
+            hashing.hasher.update(&buffer[..count]);
+        }
         Ok(count)
     }
 }

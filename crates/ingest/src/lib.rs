@@ -32,6 +32,8 @@ mod remote;
 mod report;
 mod selection;
 mod series;
+mod shared;
+mod small;
 mod stretch;
 mod to_file;
 mod transaction;

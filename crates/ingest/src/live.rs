@@ -8,7 +8,7 @@ use geoingest_core::parallel::in_order;
 use geoingest_store::{DataStore, lock};
 
 use crate::account::Account;
-use crate::cache::{Load, Ticket};
+use crate::cache::{Features, Load, Ticket};
 use crate::reader::{Opened, Part};
 use crate::{Counts, IngestError, Input, InputReport, Job, Status, WriterCache};
 
@@ -95,7 +95,7 @@ impl Feeder {
             let load = Load {
                 name: self.name.clone(),
                 feature_type: Arc::clone(&feature_type),
-                parts: vec![converted],
+                features: Features::Own(vec![converted]),
                 claim: None,
                 account: Account::of_stretch(&self.job),
             };

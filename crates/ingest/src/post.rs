@@ -11,11 +11,12 @@ use geoingest_store::{DataStore, Receipt, StoreError};
 use crate::account::Account;
 use crate::cache::Posted;
 use crate::reader::{Converted, Opened, Part, Parts, Provenance};
+use crate::small::convert_within;
 use crate::transaction::{Admission, Transaction, until_not_overtaken};
 use crate::{Counts, IngestError, Input, InputReport, Job, Status, WriterCache};
 
 /// A body up to this size holds up neither the thread that took it nor the writer that converts it.
-const LIGHT_BYTES: usize = 8 << 10;
+pub(crate) const LIGHT_BYTES: usize = 8 << 10;
 /// A post that is converted before it is queued may take this much memory.
 const QUEUED_BYTES: usize = 4 << 20;
 
@@ -124,16 +125,7 @@ impl Post {
         let mut account = Account::of_post(&self.job);
         let convert = || {
             let (feature_type, parts) = self.open()?;
-            let (mut converted, mut bytes) = (Vec::new(), 0);
-            for part in parts {
-                let part = part?.convert()?;
-                bytes += part.size();
-                if bytes > most_bytes {
-                    return Ok(None);
-                }
-                converted.push(part);
-            }
-            Ok(Some((feature_type, converted)))
+            Ok(convert_within(parts, most_bytes)?.map(|converted| (feature_type, converted)))
         };
         match convert().and_then(|whole| whole.map(|own| account.foresee(&own.1).map(|()| own)).transpose()) {
             Ok(whole) => Ok(whole.map(|(feature_type, parts)| Whole { feature_type, parts, account })),

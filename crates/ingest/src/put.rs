@@ -6,17 +6,12 @@ use geoingest_core::parallel::in_order;
 use geoingest_store::DataStore;
 
 use crate::account::Account;
-use crate::cache::{Load, Ticket};
-use crate::input::HashedFile;
+use crate::cache::Ticket;
 use crate::reader::Opened;
 use crate::receipts::Claim;
+use crate::small::{Prepared, Task, groups, prepare};
 use crate::transaction::{Admission, Transaction, until_not_overtaken};
 use crate::{IngestError, Input, InputReport, Job, Status, WriterCache};
-
-/// A file up to this size is converted whole, and shares a commit with its neighbours.
-const SMALL_FILE_BYTES: u64 = 1 << 20;
-/// Unless it turns out to be compressed, and to hold more than this.
-const SMALL_CONTENT_BYTES: usize = 4 << 20;
 
 /// Loads the inputs in order, and reports on each. One that fails does not stop the others, unless together
 /// they replace features.
@@ -44,8 +39,6 @@ pub fn put_apart(
     reports
 }
 
-type Task = (Input, Arc<Job>);
-
 fn put_each(
     inputs: impl ExactSizeIterator<Item = Task>,
     threads: usize,
@@ -62,8 +55,7 @@ fn put_each(
         }));
     };
 
-    let prepare_all = |group: Vec<Task>| Ok(group.into_iter().map(|(input, job)| prepare(input, job)).collect());
-    let groups = in_order(groups(inputs).into_iter().map(Ok::<_, ()>), threads, prepare_all);
+    let groups = in_order(groups(inputs).into_iter().map(Ok::<_, ()>), threads, |group| Ok(prepare(group)));
     for prepared in groups.flatten().flat_map(Vec::into_iter) {
         match prepared {
             Prepared::Small(load) => pending.push(Pending::Queued(cache.submit(store, *load))),
@@ -78,67 +70,9 @@ fn put_each(
     reports
 }
 
-enum Prepared {
-    Small(Box<Load>),
-    Large(Input, Arc<Job>),
-    Failed(InputReport),
-}
-
 enum Pending {
     Queued(Ticket),
     Failed(InputReport),
-}
-
-/// Handing one small file to a thread costs about as much as converting it, so threads take several.
-fn groups(inputs: impl Iterator<Item = Task>) -> Vec<Vec<Task>> {
-    const GROUP_BYTES: u64 = 64 << 10;
-    let mut groups: Vec<Vec<Task>> = Vec::new();
-    let mut bytes = 0;
-    for (input, job) in inputs {
-        bytes += input.length().unwrap_or_default().max(1024);
-        match groups.last_mut() {
-            Some(group) if bytes <= GROUP_BYTES => group.push((input, job)),
-            _ => {
-                bytes = input.length().unwrap_or_default();
-                groups.push(vec![(input, job)]);
-            }
-        }
-    }
-    groups
-}
-
-fn prepare(input: Input, job: Arc<Job>) -> Prepared {
-    if input.length().is_none_or(|length| length > SMALL_FILE_BYTES) {
-        return Prepared::Large(input, job);
-    }
-    match convert_whole(&input, &job) {
-        Ok(Some(load)) => Prepared::Small(Box::new(load)),
-        Ok(None) => Prepared::Large(input, job),
-        Err(error) => Prepared::Failed(Account::new(&job).report(&input.name, None, Err(error))),
-    }
-}
-
-/// `None` if the input is not so small after all.
-fn convert_whole(input: &Input, job: &Arc<Job>) -> Result<Option<Load>, IngestError> {
-    let Opened { feature_type, parts, file } = job.reader.open(input, &job.observer)?;
-    let (mut converted, mut bytes) = (Vec::new(), 0);
-    for part in parts {
-        let part = part?.convert()?;
-        bytes += part.decoded.origins.size();
-        if bytes > SMALL_CONTENT_BYTES {
-            return Ok(None);
-        }
-        converted.push(part);
-    }
-    let claim = with_digest(Claim::of(input, job), file)?;
-    Ok(Some(Load { name: input.name.clone(), feature_type, parts: converted, claim, account: Account::new(job) }))
-}
-
-fn with_digest(mut claim: Option<Claim>, file: Option<HashedFile>) -> Result<Option<Claim>, IngestError> {
-    if let (Some(claim), Some(file)) = (&mut claim, file) {
-        claim.digest = Some(file.finish()?);
-    }
-    Ok(claim)
 }
 
 /// Streams inputs through a transaction of their own. There are several only if they replace features, and so none of
@@ -165,7 +99,7 @@ fn put_together(inputs: &[Input], job: &Arc<Job>, store: &dyn DataStore) -> Vec<
                 account.counts.deleted = transaction.make_way(&intake)?;
             }
             intake.pump(parts, &mut *transaction.writer, account)?;
-            transaction.include(with_digest(claim, file)?.as_ref(), account);
+            transaction.include(Claim::once_read(claim, file)?.as_ref(), account);
         }
         begun.map_or(Ok(()), Transaction::commit).map(|()| Status::Stored)
     });

@@ -41,6 +41,15 @@ impl Claim {
         Some(Self { receipt, path: input.local_path().ok()??, digest: None })
     }
 
+    pub fn with_digest(self, digest: Digest) -> Self {
+        Self { digest: Some(digest), ..self }
+    }
+
+    /// With the digest of the very bytes that were read.
+    pub fn once_read(claim: Option<Self>, file: Option<HashedFile>) -> Result<Option<Self>, IngestError> {
+        claim.zip(file).map(|(claim, file)| Ok(claim.with_digest(file.finish()?))).transpose()
+    }
+
     pub fn file_name(&self) -> &str {
         &self.receipt.file_name
     }

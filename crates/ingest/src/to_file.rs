@@ -35,8 +35,9 @@ pub fn convert(
                         unstarted.insert((selection, file))
                     }
                 };
+                let check = opened.file.map(HashedFile::watch_only);
                 let pumped = selection.pump(opened.parts, &file.target, &mut *file.writer, &mut account);
-                pumped.and_then(|()| opened.file.filter(|_| !selection.is_full()).map(HashedFile::finish).transpose())
+                pumped.and_then(|()| check.filter(|_| !selection.is_full()).map(|check| check()).transpose())
             }
             Err(error) => Err(error),
         };

@@ -1,9 +1,12 @@
 //! Storing queued loads in one commit, without letting one that fails take the others with it.
 
+use std::sync::Arc;
+
 use geoingest_store::{DataStore, StoreError};
 
 use super::gathered::Gathered;
 use super::queue::Waiting;
+use super::{Features, Load};
 use crate::transaction::{Admission, Transaction, until_not_overtaken};
 use crate::{Compatibility, IngestError, Status};
 
@@ -54,10 +57,17 @@ fn store_together(store: &dyn DataStore, waiting: &mut [Waiting]) -> Result<Vec<
                 if gathered.is_full() || !is_gathered {
                     gathered.empty_into(&mut *transaction.writer)?;
                 }
-                if is_gathered {
-                    intake.pour_into(&load.parts, &mut gathered, &mut load.account)?;
-                } else {
-                    intake.pour(&load.parts, &mut *transaction.writer, &mut load.account)?;
+                if !is_gathered {
+                    load.unshare()?;
+                }
+                match &load.features {
+                    Features::Shared(shared, _) => {
+                        gathered.add_shared(shared, intake)?;
+                        load.account.counts = shared.counts;
+                        load.account.job.observer.features_written(shared.counts.written);
+                    }
+                    Features::Own(parts) if is_gathered => intake.pour_into(parts, &mut gathered, &mut load.account)?,
+                    Features::Own(parts) => intake.pour(parts, &mut *transaction.writer, &mut load.account)?,
                 }
                 transaction.include(load.claim.as_ref(), &load.account);
                 Ok(Status::Stored)
@@ -69,4 +79,14 @@ fn store_together(store: &dyn DataStore, waiting: &mut [Waiting]) -> Result<Vec<
     gathered.empty_into(&mut *transaction.writer)?;
     transaction.commit()?;
     Ok(outcomes)
+}
+
+impl Load {
+    fn unshare(&mut self) -> Result<(), IngestError> {
+        if let Features::Shared(_, input) = &self.features {
+            let parts = self.account.job.reader.open(input, &(Arc::new(()) as _))?.parts;
+            self.features = Features::Own(parts.map(|part| part?.convert()).collect::<Result<_, _>>()?);
+        }
+        Ok(())
+    }
 }

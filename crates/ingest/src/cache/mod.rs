@@ -23,7 +23,8 @@ use self::queue::{Next, Queue, Waiting};
 use crate::account::Account;
 use crate::reader::Converted;
 use crate::receipts::Claim;
-use crate::{Counts, IngestError, InputReport, Status};
+use crate::shared::Shared;
+use crate::{Counts, IngestError, Input, InputReport, Status};
 
 #[derive(Clone, Copy, Debug)]
 pub struct FlushPolicy {
@@ -45,9 +46,15 @@ impl Default for FlushPolicy {
 pub(crate) struct Load {
     pub name: String,
     pub feature_type: Arc<FeatureType>,
-    pub parts: Vec<Converted>,
+    pub features: Features,
     pub claim: Option<Claim>,
     pub account: Account,
+}
+
+pub(crate) enum Features {
+    Own(Vec<Converted>),
+    /// With the input, held in memory.
+    Shared(Shared, Box<Input>),
 }
 
 /// The answer to a load, which comes only after its commit.

@@ -4,19 +4,17 @@
 //! anything to say about a row, the next attempt writes each post apart. If that fails, each half is tried alone.
 
 use std::collections::HashMap;
-use std::ops::Range;
 use std::sync::Arc;
 
-use geoingest_convert::Together;
-use geoingest_core::{FeatureBatch, FeatureType};
+use geoingest_core::FeatureType;
 use geoingest_store::{DataStore, StoreError};
 
 use super::gathered::Gathered;
 use crate::account::Account;
-use crate::intake::Intake;
 use crate::post::Whole;
+use crate::shared::Shared;
 use crate::transaction::{Admission, Transaction, until_not_overtaken};
-use crate::{Answer, Content, Counts, IngestError, Post, Status, WriteMode};
+use crate::{Answer, Content, IngestError, Post, Status, WriteMode};
 
 type Outcome = Result<Status, IngestError>;
 type Reply = Box<dyn FnOnce(Answer) + Send>;
@@ -38,7 +36,7 @@ struct Entry {
 
 enum Features {
     Own(Vec<crate::reader::Converted>),
-    Shared(Arc<FeatureBatch>, Range<usize>),
+    Shared(Shared),
 }
 
 pub(super) fn flush(store: &dyn DataStore, posts: Vec<Posted>) {
@@ -83,36 +81,23 @@ fn convert(posts: Vec<Posted>) -> Vec<Entry> {
         }
     }
     for alike in by_job.into_values() {
-        let Some(Together { batch, shares }) = read_together(&alike) else {
-            entries.extend(alike.into_iter().filter_map(|(post, reply)| Entry::alone(post, reply)));
-            continue;
-        };
-        let (batch, mut others) = (Arc::new(batch), Vec::new());
-        for ((post, reply), share) in alike.into_iter().zip(shares) {
-            let Some(share) = share else {
+        let bodies = alike.iter().map(|(post, _)| match &post.content {
+            Content::Body(body) => Some(&**body),
+            Content::Events(_) => None,
+        });
+        let (together, mut others) = (alike[0].0.job.reader.read_together(&bodies.collect::<Vec<_>>()), Vec::new());
+        for ((post, reply), shared) in alike.into_iter().zip(together) {
+            let Some(shared) = shared else {
                 others.extend(Entry::alone(post, reply));
                 continue;
             };
-            let (mut account, written) = (Account::new(&post.job), share.rows.len() as u64);
-            let (truncated_times, random_ids) = (share.truncated_times, share.random_ids);
-            account.counts = Counts { written, inserted: written, truncated_times, random_ids, ..Counts::default() };
-            let (feature_type, features) =
-                (Arc::clone(batch.feature_type()), Features::Shared(Arc::clone(&batch), share.rows));
-            entries.push(Entry { post, reply, feature_type, features, account });
+            let (mut account, feature_type) = (Account::new(&post.job), Arc::clone(shared.batch.feature_type()));
+            account.counts = shared.counts;
+            entries.push(Entry { post, reply, feature_type, features: Features::Shared(shared), account });
         }
         entries.append(&mut others);
     }
     entries
-}
-
-/// The posts are light, and have one job.
-fn read_together(posts: &[(Post, Reply)]) -> Option<Together> {
-    let reader = &posts.first()?.0.job.reader;
-    let bodies = posts.iter().map(|(post, _)| match &post.content {
-        Content::Body(body) => Some((body.plain_bytes()?.clone(), reader.variables_for(body))),
-        Content::Events(_) => None,
-    });
-    Some(reader.converter()?.read_together(&bodies.collect::<Option<Vec<_>>>()?, &reader.options))
 }
 
 impl Entry {
@@ -139,26 +124,9 @@ impl Entry {
     }
 }
 
-/// The rows that have been admitted, and not written yet.
-#[derive(Default)]
-struct Pending {
-    gathered: Gathered,
-    shared: Option<(Arc<FeatureBatch>, Arc<Intake>)>,
-    shared_rows: Vec<usize>,
-}
-
-impl Pending {
-    fn write(&mut self, transaction: &mut Transaction) -> Result<(), IngestError> {
-        self.gathered.empty_exactly_into(&mut *transaction.writer)?;
-        let Some((batch, intake)) = self.shared.take() else { return Ok(()) };
-        let batch = FeatureBatch::clone(&batch).select(&std::mem::take(&mut self.shared_rows));
-        intake.append_exactly(batch, &mut *transaction.writer)
-    }
-}
-
 fn store_together(store: &dyn DataStore, entries: &mut [Entry], trusts: bool) -> Result<Vec<Outcome>, IngestError> {
     let (mut begun, mut is_needed) = (None, false);
-    let (mut outcomes, mut pending) = (Vec::with_capacity(entries.len()), Pending::default());
+    let (mut outcomes, mut gathered) = (Vec::with_capacity(entries.len()), Gathered::default());
     let mut last_job = std::ptr::null();
     for Entry { post, feature_type, features, account, .. } in entries {
         let transaction = match begun.take().map_or_else(|| Transaction::begin(store, feature_type, &post.job), Ok) {
@@ -171,8 +139,8 @@ fn store_together(store: &dyn DataStore, entries: &mut [Entry], trusts: bool) ->
         };
         // Another job may change the type, and so may another file that carries its own.
         let is_alike = std::mem::replace(&mut last_job, Arc::as_ptr(&post.job)) == Arc::as_ptr(&post.job);
-        if !is_alike || post.job.reader.converter().is_none() || pending.gathered.is_full() {
-            pending.write(transaction)?;
+        if !is_alike || post.job.reader.converter().is_none() || gathered.is_full() {
+            gathered.empty_into(&mut *transaction.writer)?;
         }
         let intake = match post.admit(feature_type, transaction) {
             Ok(Admission::Admitted(intake)) => intake,
@@ -191,13 +159,10 @@ fn store_together(store: &dyn DataStore, entries: &mut [Entry], trusts: bool) ->
         };
         account.left_out.clone_from(&intake.left_out);
         match features {
-            Features::Shared(batch, rows) => {
-                pending.shared.get_or_insert_with(|| (Arc::clone(batch), intake));
-                pending.shared_rows.extend(rows.clone());
-            }
+            Features::Shared(shared) => gathered.add_shared(shared, intake)?,
             Features::Own(parts) if trusts && intake.only_appends() => {
                 account.start_again();
-                intake.pour_into(parts, &mut pending.gathered, account)?;
+                intake.pour_into(parts, &mut gathered, account)?;
             }
             Features::Own(parts) => {
                 account.start_again();
@@ -209,7 +174,7 @@ fn store_together(store: &dyn DataStore, entries: &mut [Entry], trusts: bool) ->
         outcomes.push(Ok(Status::Stored));
     }
     if let Some(mut transaction) = begun {
-        pending.write(&mut transaction)?;
+        gathered.empty_into(&mut *transaction.writer)?;
         transaction.commit()?;
     }
     Ok(outcomes)

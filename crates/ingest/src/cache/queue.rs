@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use geoingest_store::lock;
 
-use super::{FlushPolicy, Load, Posted};
+use super::{Features, FlushPolicy, Load, Posted};
 use crate::InputReport;
 
 /// Bounds the queue's memory whatever the size of its records.
@@ -57,9 +57,18 @@ impl Queue {
         if state.closed {
             return Some(waiting);
         }
-        for part in &waiting.load.parts {
-            state.bytes += part.size();
-            state.records += part.decoded.batch.len() + part.decoded.rejects.len();
+        match &waiting.load.features {
+            Features::Own(parts) => {
+                for part in parts {
+                    state.bytes += part.size();
+                    state.records += part.decoded.batch.len() + part.decoded.rejects.len();
+                }
+            }
+            Features::Shared(shared, input) => {
+                // The text, the features that it became, and its receipt.
+                state.bytes += 3 * input.held_bytes().map_or(0, bytes::Bytes::len) + 2048;
+                state.records += shared.rows.len();
+            }
         }
         state.waiting.push(*waiting);
         state.oldest.get_or_insert_with(Instant::now);
