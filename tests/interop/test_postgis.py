@@ -4,6 +4,7 @@ import os
 import subprocess
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from urllib.request import Request, urlopen
 
 import pytest
 
@@ -107,6 +108,24 @@ def test_eight_processes_lose_and_double_nothing(sql, geoingest, tmp_path):
     counts = "SELECT count(*), count(DISTINCT feature_id), count(*) FILTER (WHERE speed > 0) FROM boats"
     assert sql(counts) == [f"{total}|{total}|{200 * (2 + 8 * 3)}"]
     assert sql("SELECT count(DISTINCT speed) FROM boats WHERE speed > 0 AND feature_id NOT LIKE 'own%'") == ["1"]
+
+
+def test_the_service_posts_and_pages_across_lost_connections(sql, serve):
+    address = serve().rstrip("/")
+
+    def post(number):
+        body = json.dumps({"n": number, "lon": 5.5, "lat": 60.5}).encode()
+        headers = {"Content-Type": "application/json", "Idempotency-Key": str(number)}
+        with urlopen(Request(f"{address}/ingest/buoys", body, headers)) as reply:
+            assert json.load(reply)["written"] == 1
+        with urlopen(f"{address}/collections/buoys/items?limit=1") as reply:
+            return json.load(reply)["numberMatched"]
+
+    with ThreadPoolExecutor(16) as clients:
+        assert max(clients.map(post, range(100))) == 100
+        sql("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = 'geoingest'")
+        assert max(clients.map(post, range(50, 150))) == 150
+    assert sql("SELECT count(*), count(DISTINCT n) FROM buoys") == ["150|150"]
 
 
 def test_a_killed_load_and_a_dry_run_leave_nothing(sql, geoingest, tmp_path):

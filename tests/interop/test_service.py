@@ -17,26 +17,6 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
-def serve(tmp_path):
-    """serve("--config", "x.conf") gives the service's address. Its log is service.log."""
-    log, started = tmp_path / "service.log", []
-
-    def start(*arguments):
-        with log.open("w") as file:
-            command = [os.environ["GEOINGEST"], "serve", "--listen", "127.0.0.1:0", *arguments]
-            started.append(subprocess.Popen(command, cwd=tmp_path, stderr=file))
-        while not (found := re.search(r"Listening on (\S+)\n", log.read_text())):
-            assert started[-1].poll() is None, log.read_text()
-            time.sleep(0.02)
-        return found[1]
-
-    yield start
-    for service in started:
-        service.terminate()
-        assert service.wait(60) == 0
-
-
-@pytest.fixture
 def page():
     """A tab that must meet no script error, break no policy, open no alert and ask no other host."""
     faults = []
