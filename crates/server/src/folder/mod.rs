@@ -17,6 +17,7 @@ mod settled;
 
 use std::fs::{self, File, TryLockError};
 use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -117,7 +118,8 @@ impl Watcher {
     /// Tries until the work succeeds or the service is stopping.
     fn persist(&self, service: &Service, retries: &Counter, mut work: impl FnMut() -> Result<(), Outage>) {
         let mut wait = FIRST_RETRY;
-        while let Err(outage) = work() {
+        // After a panic the folder must not go unwatched while the service looks well.
+        while let Err(outage) = catch_unwind(AssertUnwindSafe(&mut work)).unwrap_or_else(|_| Err("a panic".into())) {
             retries.increment(1);
             tracing::warn!(
                 flow = self.flow.name,

@@ -1,6 +1,6 @@
 //! Counts and timings, in Prometheus's text format.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use axum::extract::{MatchedPath, Request, State};
@@ -9,6 +9,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use foldhash::HashMap;
 use geoingest_ingest::Status;
+use geoingest_store::lock;
 use metrics::{
     Counter, Gauge, Histogram, counter, describe_counter, describe_gauge, describe_histogram, gauge, histogram,
     with_local_recorder,
@@ -41,7 +42,7 @@ struct Handles<K, H>(Mutex<HashMap<String, Vec<(K, H)>>>);
 
 impl<K: PartialEq, H> Handles<K, H> {
     fn with(&self, name: &str, key: K, register: impl FnOnce() -> H, update: impl FnOnce(&H)) {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = lock(&self.0);
         if let Some((_, handles)) = all.get(name).and_then(|named| named.iter().find(|(own, _)| *own == key)) {
             return update(handles);
         }

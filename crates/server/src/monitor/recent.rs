@@ -1,12 +1,13 @@
 //! The latest loads, as the page shows them.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use axum::Json;
 use axum::extract::State;
 use geoingest_core::date;
 use geoingest_ingest::{Reason, Status};
+use geoingest_store::lock;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -78,7 +79,7 @@ fn shortened(text: &str) -> String {
 impl Recent {
     pub fn add(&self, Loaded { source, sender, report, reasons, .. }: Loaded<'_>, may_be_labelled: bool) {
         let (millis, status, counts) = (date::now(), status_name(&report.status), report.counts);
-        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut entries = lock(&self.0);
         let is_continued = |entry: &&mut Entry| {
             (entry.load.source, entry.load.status, entry.details.rejected) == (source, status, 0)
                 && entry.load.r#type == report.type_name
@@ -133,7 +134,7 @@ impl Entry {
     (status = "4XX", description = "The token may not write", body = ApiError),
 ))]
 pub(super) async fn loads(State(service): State<Arc<Service>>, CanWrite(caller): CanWrite) -> Json<Loads> {
-    let entries = service.monitor.recent.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let entries = lock(&service.monitor.recent.0);
     let mut loads: Vec<_> = entries.iter().map(|entry| entry.shown_to(&caller)).collect();
     loads.retain(|load| load.details.is_some() || caller.may_read());
     loads.sort_by(|one, other| other.time.cmp(&one.time));

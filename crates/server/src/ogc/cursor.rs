@@ -4,11 +4,11 @@
 //! reading up to its offset.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use geoingest_core::FeatureBatch;
-use geoingest_store::{Query, Scan};
+use geoingest_store::{Query, Scan, lock};
 
 use super::collection::Collection;
 use crate::ApiError;
@@ -82,12 +82,8 @@ pub(super) struct Bookmark {
 pub(crate) struct Cursors(Mutex<VecDeque<(Instant, Bookmark, Cursor)>>);
 
 impl Cursors {
-    fn paused(&self) -> MutexGuard<'_, VecDeque<(Instant, Bookmark, Cursor)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(super) fn pause(&self, bookmark: Bookmark, cursor: Cursor) {
-        let mut paused = self.paused();
+        let mut paused = lock(&self.0);
         if paused.len() == MOST_PAUSED {
             paused.pop_front();
         }
@@ -95,16 +91,16 @@ impl Cursors {
     }
 
     pub(super) fn resume(&self, bookmark: &Bookmark) -> Option<Cursor> {
-        let mut paused = self.paused();
+        let mut paused = lock(&self.0);
         let place = paused.iter().position(|(_, own, _)| own == bookmark)?;
         paused.remove(place).map(|(.., cursor)| cursor)
     }
 
     pub fn end_expired(&self) {
-        self.paused().retain(|(since, ..)| since.elapsed() < LONGEST_PAUSE);
+        lock(&self.0).retain(|(since, ..)| since.elapsed() < LONGEST_PAUSE);
     }
 
     pub fn end_all(&self) {
-        self.paused().clear();
+        lock(&self.0).clear();
     }
 }

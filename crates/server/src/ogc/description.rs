@@ -1,7 +1,7 @@
 //! What collections there are, with their counts, extents and attributes.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use axum::Json;
@@ -9,7 +9,7 @@ use axum::extract::{Path, State};
 use axum::http::header;
 use axum::response::IntoResponse;
 use geoingest_core::{AttributeType, Bounds, GeometryType, ScalarType, date};
-use geoingest_store::{Extent, Key, Query};
+use geoingest_store::{Extent, Key, Query, lock};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
@@ -63,9 +63,8 @@ pub(super) struct Summaries(Mutex<HashMap<(String, String), Summary>>);
 
 impl Summaries {
     fn of(&self, collection: &Collection) -> Result<Summary, ApiError> {
-        let kept = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let (key, started) = ((collection.caller.name.clone(), collection.id.clone()), Instant::now());
-        if let Some(summary) = kept().get(&key).filter(|summary| summary.expires > started) {
+        if let Some(summary) = lock(&self.0).get(&key).filter(|summary| summary.expires > started) {
             return Ok(summary.clone());
         }
         let attributes = collection.geometry().into_iter().chain(collection.date()).map(|own| own.name.clone());
@@ -84,7 +83,7 @@ impl Summaries {
         let summary =
             Summary { count: statistics.count, extent: extent.collect(), expires: started + took * KEPT_TIMES };
         if took >= WORTH_KEEPING {
-            kept().insert(key, summary.clone());
+            lock(&self.0).insert(key, summary.clone());
         }
         Ok(summary)
     }
