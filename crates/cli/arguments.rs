@@ -33,7 +33,6 @@ Example:
 Exit status: 0 all stored or already there; 3 stored, with rejects; 1 a failure; 2 a command line that does not parse.";
 
 #[derive(Subcommand)]
-#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 pub enum Command {
     /// Load files, folders or standard input into a store
     #[command(
