@@ -1,5 +1,6 @@
 """The file store, inputs and outputs in S3, and what happens when it fails. `.ci/with-s3` gives the server."""
 import base64
+import http.client
 import os
 import random
 import re
@@ -353,3 +354,25 @@ def test_an_https_input_needs_a_trusted_certificate(s3):
         server.shutdown()
     assert s3.count() == 10
     assert not any(TOKEN.encode() in s3.get(key) for key in s3.keys())
+
+
+def test_the_service_stores_in_s3_and_outlasts_an_outage(s3, proxy):
+    serve = [os.environ["GEOINGEST"], "serve", "--store", f"{s3.url}/lake", "--listen", "127.0.0.1:0"]
+    settings = {**os.environ, "TMPDIR": str(s3.folder / "tmp"), **proxy.settings}
+    with subprocess.Popen(serve, cwd=s3.folder, env=settings, stderr=subprocess.PIPE, text=True) as service:
+        def post(key):
+            connection = http.client.HTTPConnection(address)
+            connection.request("POST", "/ingest/weather?converter=weather", WEATHER.encode(),
+                               {"Content-Type": "text/csv", "Idempotency-Key": key})
+            return connection.getresponse().status
+
+        try:
+            address = next(filter(None, (re.search(r"127\.0\.0\.1:\d+", line) for line in service.stderr)))[0]
+            assert post("first") == 200
+            proxy.rule = outage_from(Request.is_commit, lose_reply)
+            assert post("second") == 503
+            proxy.rule = Request.forward
+            assert (post("second"), post("third")) == (200, 200)
+        finally:
+            service.terminate()
+    assert s3.count() == 30

@@ -111,7 +111,7 @@ fn arrive(closed: &Version, plan: &Move, target: &Table) -> Result<()> {
     let copies: Vec<_> = closed.files_with_statistics()?.into_iter().map(copy).collect();
     let (name, made_by_move) = (plan.name.clone(), Some(plan.id.clone()));
     let definition = Definition { name, made_by_move, moving_to: None, born: 0, ..closed.definition.clone() };
-    let (receipts, mut first_try) = (closed.history(), Some(definition));
+    let (receipts, mut first_try) = (closed.history()?, Some(definition));
     // The copies stay whatever happens, since another process may be committing the same ones.
     target.race(&closed.layout, vacancy, &copies, |_| {
         let definition = first_try.take().ok_or(Fault::Overtaken)?;

@@ -23,6 +23,8 @@ pub(crate) enum Fault {
 impl Fault {
     pub fn in_store(self, location: &str) -> StoreError {
         let store = location.to_owned();
+        // Callers do not try the same features again after an outage, as they may after another failure.
+        let is_in_doubt = matches!(&self, Self::Unconfirmed(reason) if s3_fault_in(reason).is_none());
         let reason = match self {
             Self::NoSuchType(type_name) => return StoreError::NoSuchType { store, type_name },
             Self::Overtaken => return StoreError::Overtaken { store },
@@ -36,7 +38,7 @@ impl Fault {
             ),
             Self::Failed(reason) => s3_fault_in(&reason).unwrap_or(&reason).into(),
         };
-        if is_outage(&reason) || reason.contains(&Errno::NOSPC.to_string()) {
+        if is_in_doubt || is_outage(&reason) || reason.contains(&Errno::NOSPC.to_string()) {
             return StoreError::Unavailable { store, reason };
         }
         StoreError::Failed { store, reason }

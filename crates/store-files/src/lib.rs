@@ -159,7 +159,7 @@ impl DataStore for FileStore {
     }
 
     fn history(&self, type_name: &str) -> Result<Vec<Receipt>, StoreError> {
-        self.report(|| Ok(self.stored(type_name)?.history()))
+        self.report(|| self.stored(type_name)?.history())
     }
 
     fn writer(&self, feature_type: &Arc<FeatureType>, _: &dyn Fn()) -> Result<Box<dyn FeatureWriter>, StoreError> {

@@ -213,7 +213,7 @@ impl Writer {
         // An append looks at nothing, so it may as well have come after this commit, unless it has the old columns.
         let read_stale_features = (self.edits.is_some() && latest.definition.edits != self.definition.edits)
             || (self.rewrote_table && Some(latest.number()) != base.map(Version::number));
-        let stands = is_same_table && !read_stale_features && !latest.has_receipt_since(base, receipts);
+        let stands = is_same_table && !read_stale_features && !latest.has_receipt_since(base, receipts)?;
         if stands { Ok(()) } else { Err(Fault::Overtaken) }
     }
 }
@@ -236,7 +236,7 @@ impl FeatureWriter for Writer {
     }
 
     fn receipts(&mut self, file_name: &str) -> Result<Vec<Receipt>, StoreError> {
-        Ok(self.base.as_ref().map(|base| base.receipts(file_name)).unwrap_or_default())
+        self.step(|writer| writer.base.as_ref().map_or(Ok(Vec::new()), |base| base.receipts(file_name)))
     }
 
     fn alter(&mut self, target: &Arc<FeatureType>) -> Result<(), StoreError> {

@@ -1,7 +1,7 @@
 //! A table as one log entry left it.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use delta_kernel::table_features::Operation;
@@ -30,7 +30,8 @@ pub(crate) struct Version {
     pub layout: Arc<Layout>,
     /// The version of the last sweep, and when the newest file that any sweep removed was modified.
     pub(super) swept: Option<(u64, i64)>,
-    ledger: Ledger,
+    /// It is read when it is first needed, which a query never does, and then handed on to later versions.
+    ledger: OnceLock<Ledger>,
 }
 
 pub(super) fn unreadable(error: impl std::fmt::Display) -> String {
@@ -55,7 +56,8 @@ impl Version {
         let (engine, folder) = (&*log.engine, log.site.path());
         let snapshot =
             Snapshot::builder_for(TABLE_URL).at_version(number).build(engine).map_err(unreadable).at(folder)?;
-        let domains = snapshot.get_domain_metadatas_internal(engine, None).map_err(unreadable).at(folder)?;
+        let wanted = HashSet::from([DEFINITION_DOMAIN, SWEEP_DOMAIN]);
+        let domains = snapshot.get_domain_metadatas_internal(engine, Some(&wanted)).map_err(unreadable).at(folder)?;
         let domains = domains.iter().map(|(name, domain)| (name.as_str(), domain.configuration())).collect();
         Self::read(log, snapshot, None, &domains)
     }
@@ -116,8 +118,9 @@ impl Version {
         let swept = domains.get(SWEEP_DOMAIN).map(|json| serde_json::from_str(json));
         let swept = swept.transpose().map_err(unreadable).at(folder)?.or_else(|| earlier?.swept);
         let same_type = earlier.filter(|earlier| earlier.definition.born == definition.born);
-        let ledger = same_type.map(|earlier| earlier.ledger.clone()).unwrap_or_default();
-        let ledger = ledger.advanced(snapshot.version(), definition.born, domains).map_err(unreadable).at(folder)?;
+        let known = same_type.and_then(|earlier| earlier.ledger.get());
+        let ledger = known.map(|known| known.advanced(snapshot.version(), definition.born, domains)).transpose();
+        let ledger = ledger.map_err(unreadable).at(folder)?.map_or_else(OnceLock::new, OnceLock::from);
         let stamp = log.stamp(snapshot.version())?;
         Ok(Self { log: Arc::clone(log), snapshot, stamp, definition, layout, swept, ledger })
     }
@@ -154,16 +157,33 @@ impl Version {
         fail(format_args!("another tool has changed the columns of {}, so it is now read-only", folder.display()))
     }
 
-    pub fn history(&self) -> Vec<Receipt> {
-        self.ledger.all()
+    fn ledger(&self) -> Result<&Ledger> {
+        if let Some(ledger) = self.ledger.get() {
+            return Ok(ledger);
+        }
+        let folder = self.log.site.path();
+        let domains =
+            self.snapshot.get_domain_metadatas_internal(&*self.log.engine, None).map_err(unreadable).at(folder)?;
+        let domains = domains.iter().map(|(name, domain)| (name.as_str(), domain.configuration())).collect();
+        let ledger = Ledger::default().advanced(self.number(), self.definition.born, &domains);
+        let ledger = ledger.map_err(unreadable).at(folder)?;
+        Ok(self.ledger.get_or_init(|| ledger))
     }
 
-    pub fn receipts(&self, file_name: &str) -> Vec<Receipt> {
-        self.ledger.named(file_name)
+    pub fn history(&self) -> Result<Vec<Receipt>> {
+        Ok(self.ledger()?.all())
+    }
+
+    pub fn receipts(&self, file_name: &str) -> Result<Vec<Receipt>> {
+        Ok(self.ledger()?.named(file_name))
     }
 
     /// Whether a receipt with the file name of one of these was committed after `earlier`.
-    pub fn has_receipt_since(&self, earlier: Option<&Self>, receipts: &[Receipt]) -> bool {
-        receipts.iter().any(|receipt| self.ledger.last_added(&receipt.file_name) > earlier.map(Self::number))
+    pub fn has_receipt_since(&self, earlier: Option<&Self>, receipts: &[Receipt]) -> Result<bool> {
+        if receipts.is_empty() {
+            return Ok(false);
+        }
+        let ledger = self.ledger()?;
+        Ok(receipts.iter().any(|receipt| ledger.last_added(&receipt.file_name) > earlier.map(Self::number)))
     }
 }
