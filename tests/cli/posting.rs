@@ -64,6 +64,20 @@ fn a_type_is_inferred_and_later_bodies_are_read_as_it() {
 }
 
 #[test]
+fn a_body_is_read_by_its_own_evidence_and_not_by_that_of_one_like_it() {
+    let (sandbox, service) = configured("flows.t.schema-compatibility = update");
+    let send = |day: &str, n: &str| service.post("/ingest/t", JSON, format!(r#"{{"day": "{day}", "n": {n}}}"#));
+    for _ in 0..2 {
+        send("13/01/2024", "1").has_status(200);
+    }
+    send("01/14/2024", "1").has_status(200);
+    send("01/02/2024", "1").has_status(422);
+    send("13/01/2024", "1.5").has_status(200);
+    let stored = properties(&sandbox, "");
+    assert_eq!((&stored[2]["day"], &stored[3]["n"]), (&json!("2024-01-14T00:00:00.000Z"), &json!(1.5)));
+}
+
+#[test]
 fn rejects_fail_a_request_unless_it_allows_them() {
     let (sandbox, service) = configured("");
     let (path, body) = ("/ingest/counts?converter=counts&site=north", "a,1\nb,many\n");

@@ -80,12 +80,12 @@ fn survey_member(mut member: Member, request: &Arc<Request>, threads: usize) -> 
     let (name, length) = (member.name.clone(), member.length);
     let input = member.for_converter(ReadOptions { encoding: request.encoding, ..ReadOptions::default() });
     let Survey { spelling, jobs } = Survey::of(input, &name, request)?;
-    let found: Box<dyn Iterator<Item = _>> = match length {
+    let mut found: Box<dyn Iterator<Item = _>> = match length {
         _ if let Some(sample) = &request.sample => Box::new(sample.of(jobs)),
         Some(..=SMALL_BYTES) => Box::new(jobs.map(|job| job?())),
         _ => Box::new(in_order(jobs, threads, |job| job())),
     };
-    let mut findings = Findings::default();
+    let mut findings: Findings = found.next().transpose()?.unwrap_or_default();
     for part in found {
         findings.merge(part?);
     }

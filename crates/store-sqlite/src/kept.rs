@@ -12,6 +12,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use geoingest_store::lock;
+
 use crate::connect;
 use crate::fault::Fault;
 use crate::layer::Layer;
@@ -26,7 +28,7 @@ pub(crate) struct Keeping(Mutex<Weak<Keeper>>);
 
 impl Keeping {
     pub(crate) fn start(&self, path: &Path) -> Arc<Keeper> {
-        let mut current = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut current = lock(&self.0);
         let keeper = current.upgrade().unwrap_or_else(|| Arc::new(Keeper::start(path)));
         *current = Arc::downgrade(&keeper);
         keeper
@@ -34,7 +36,7 @@ impl Keeping {
 
     /// Waits for this process's other writers. `None` if the store is not kept open.
     pub(crate) fn turn(&self, on_wait: &dyn Fn()) -> Option<Turn> {
-        let desk = Arc::clone(&self.0.lock().unwrap_or_else(PoisonError::into_inner).upgrade()?.desk);
+        let desk = Arc::clone(&lock(&self.0).upgrade()?.desk);
         Some(desk.turn(on_wait))
     }
 }
@@ -106,7 +108,7 @@ struct Memory {
 
 impl Desk {
     fn line(&self) -> MutexGuard<'_, Line> {
-        self.line.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.line)
     }
 
     /// How many turns have been asked for, and whether all are over.

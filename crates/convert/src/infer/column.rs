@@ -1,7 +1,9 @@
 //! The columns of an input, as a tree.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::hash::{Hash, Hasher};
 
+use foldhash::HashMap;
 use geoingest_avro::Structure;
 use geoingest_core::{AttributeType, ScalarType, Value, limits};
 
@@ -10,7 +12,7 @@ use super::profile::{Judge, Profile};
 use crate::names::{loosely, words};
 
 /// What a format knows a column to be.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Role {
     #[default]
     Data,
@@ -78,9 +80,9 @@ impl Column {
         }
         self.places.insert(key.into(), self.children.len());
         let mut child = Self { key: key.into(), ..Self::default() };
-        let family = Axis::of(&[key]).map(|axis| axis.family);
+        let (family, holds_codes) = meaning_of(key);
         (child.profile.is_coordinate, child.profile.is_degrees) = (family.is_some(), family == Some(Family::Degrees));
-        child.holds_codes = names_a_code(key);
+        child.holds_codes = holds_codes;
         self.children.push(child);
         self.children.len() - 1
     }
@@ -157,7 +159,7 @@ impl Column {
 
     /// Gives another input's columns the keys of ours, where just one on each side differs only in spelling.
     pub(super) fn respell(&self, other: &mut Self) {
-        let mut unmatched: HashMap<String, [Vec<usize>; 2]> = HashMap::new();
+        let mut unmatched: HashMap<String, [Vec<usize>; 2]> = HashMap::default();
         for (side, (own, opposite)) in [(self, &*other), (&*other, self)].into_iter().enumerate() {
             for (place, child) in own.children.iter().enumerate() {
                 if !opposite.places.contains_key(&child.key) {
@@ -191,6 +193,50 @@ impl Column {
             self.child(&child.key).merge(child);
         }
     }
+}
+
+/// For its [shape](super::Inference::shape). A `structure` is kept only for an Avro schema, and the other fields that are
+/// left out serve only the survey.
+impl Hash for Column {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Self {
+            key,
+            name,
+            role,
+            crs,
+            is_opaque,
+            structure: _,
+            repeats,
+            last_parent: _,
+            declared,
+            profile,
+            children,
+            inputs,
+            holds_codes,
+            places: _,
+            next: _,
+        } = self;
+        (key, name, role, crs, is_opaque, repeats, declared, profile, children, inputs, holds_codes).hash(state);
+    }
+}
+
+/// Whether a name is that of an axis, and whether of a code. Small inputs have the same names again and again, and
+/// working this out would be most of their survey.
+fn meaning_of(key: &str) -> (Option<Family>, bool) {
+    const LONGEST: usize = 64;
+    thread_local!(static KNOWN: RefCell<HashMap<String, (Option<Family>, bool)>> = RefCell::default());
+    KNOWN.with_borrow_mut(|known| {
+        known.get(key).copied().unwrap_or_else(|| {
+            let meaning = (Axis::of(&[key]).map(|axis| axis.family), names_a_code(key));
+            if known.len() > limits::ATTRIBUTES {
+                known.clear();
+            }
+            if key.len() <= LONGEST {
+                known.insert(key.into(), meaning);
+            }
+            meaning
+        })
+    })
 }
 
 /// Postal and census codes may start with a zero in the next file, even if none does in this one.

@@ -29,6 +29,7 @@ mod print;
 mod profile;
 mod request;
 mod sample;
+mod shape;
 mod summary;
 
 use std::collections::BTreeSet;

@@ -1,10 +1,11 @@
 //! How the requests that ask for the same thing are read and written. It is worked out once, and shared for a while.
 
 use std::hash::{BuildHasher, Hash};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::http::StatusCode;
+use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use foldhash::quality::FixedState;
 use geoingest_avro::{Framing, LookupError, Schema, Schemas};
@@ -13,6 +14,7 @@ use geoingest_core::{FeatureType, date};
 use geoingest_ingest::{
     Budget, Compatibility, Content, Contents, Decoder, Input, Job, Observer, Post, Reader, RejectLog, WriteMode,
 };
+use geoingest_store::lock;
 use moka::sync::Cache;
 
 use super::asked::{Asked, Media, Parameters};
@@ -24,10 +26,9 @@ use crate::{ApiError, Caller, Config, Flow, Service, Source};
 
 /// After this, a converter's file and the stored type are read again.
 const LIFE: Duration = Duration::from_mins(1);
-const MOST_RECIPES: u64 = 1024;
-/// The inferred converters that one recipe keeps, and how long the text of each may be.
-const MOST_SHAPES: usize = 32;
-const LONGEST_SHAPE: usize = 64 << 10;
+const MOST_RECIPES: u64 = 512;
+/// What one recipe keeps of the converters that were inferred for it, roughly.
+const INFERRED_BYTES: usize = 1 << 20;
 const LONGEST_NAME: usize = 200;
 
 pub(super) struct Recipes(Cache<Parameters, Arc<Recipe>, RandomState>);
@@ -77,8 +78,35 @@ pub(super) struct Recipe {
     schema: Option<Arc<Schema>>,
     /// `None` if each body has a converter inferred for it.
     job: Option<Arc<Job>>,
-    /// The jobs of the latest such converters.
-    shapes: Mutex<Vec<Arc<Job>>>,
+    inferred: Mutex<InferredJobs>,
+}
+
+/// Jobs by the shapes of the bodies that they were inferred for, and by their converters' texts.
+#[derive(Default)]
+struct InferredJobs {
+    jobs: HashMap<Likeness, Arc<Job>>,
+    bytes: usize,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Likeness {
+    Shape(Vec<u8>),
+    Text(String),
+}
+
+impl InferredJobs {
+    fn keep(&mut self, key: Likeness, job: &Arc<Job>) {
+        let bytes = match &key {
+            Likeness::Shape(shape) => shape.capacity(),
+            // For the compiled converter too.
+            Likeness::Text(text) => 16 * text.len(),
+        };
+        if self.bytes + bytes > INFERRED_BYTES {
+            *self = Self::default();
+        }
+        self.bytes += bytes;
+        self.jobs.insert(key, Arc::clone(job));
+    }
 }
 
 impl Recipe {
@@ -88,7 +116,8 @@ impl Recipe {
         adjust(&mut flow, asked, caller, config, stored.as_ref())?;
         let is_bare = asked.media == Media::BareAvro;
         let schema = if is_bare { named_schema(&config.schemas, asked)?.or(flow.schema.clone()) } else { None };
-        let mut recipe = Self { parameters: asked.clone(), flow, stored, schema, job: None, shapes: Mutex::default() };
+        let mut recipe =
+            Self { parameters: asked.clone(), flow, stored, schema, job: None, inferred: Mutex::default() };
 
         let unsupported = |message: &str| Err(ApiError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
         let reader = match (&recipe.flow.converter, &recipe.schema) {
@@ -203,7 +232,7 @@ impl Recipe {
         Post { content, type_name, job, key, inferred_for }
     }
 
-    /// Every body is surveyed, since any may have a new column. Only compiling is spared.
+    /// Every body is surveyed, since any may have a new column. The rest is done once for bodies that are alike.
     fn inferred_job(&self, service: &Service, body: &Body, input: &mut Input) -> Result<Arc<Job>, ApiError> {
         let format = if let Media::Format(name) = self.parameters.media { Some(name.into()) } else { None };
         let request = Request { format, encoding: self.parameters.encoding, ..self.flow.request() };
@@ -213,6 +242,10 @@ impl Recipe {
             Err(_) if input.has_passed_limit() => return Err(body::too_large(service)),
             Err(error) => return Err(ApiError::bad_request(error)),
         };
+        let shape = inference.shape().map(Likeness::Shape);
+        if let Some(job) = shape.as_ref().and_then(|shape| lock(&self.inferred).jobs.get(shape).cloned()) {
+            return Ok(job);
+        }
         let widened = self.flow.widened(&inference, &request, self.stored.as_deref());
         let stored = widened.as_ref().or(self.stored.as_deref());
         let text = inference.bare_text(&self.flow.type_name, &request, stored).map_err(|error| {
@@ -220,16 +253,17 @@ impl Recipe {
             body.json_fault().map_or_else(|| unprocessable(error), ApiError::bad_request)
         })?;
 
-        let shapes = || self.shapes.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(job) = shapes().iter().find(|job| job.reader.inferred_text.as_deref() == Some(&text)) {
-            return Ok(Arc::clone(job));
-        }
-        let is_kept = text.len() <= LONGEST_SHAPE;
-        let job = self.job(service, Reader::inferred(Inferred::of_text(text, &request).map_err(unprocessable)?));
-        if is_kept {
-            let mut shapes = shapes();
-            shapes.truncate(MOST_SHAPES - 1);
-            shapes.insert(0, Arc::clone(&job));
+        let alike = Likeness::Text(text.clone());
+        let known = lock(&self.inferred).jobs.get(&alike).cloned();
+        let job = if let Some(job) = known {
+            job
+        } else {
+            let job = self.job(service, Reader::inferred(Inferred::of_text(text, &request).map_err(unprocessable)?));
+            lock(&self.inferred).keep(alike, &job);
+            job
+        };
+        if let Some(shape) = shape {
+            lock(&self.inferred).keep(shape, &job);
         }
         Ok(job)
     }
@@ -322,7 +356,7 @@ struct Remarks(Mutex<String>);
 
 impl Observer for Remarks {
     fn remark(&self, text: String) {
-        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = lock(&self.0);
         if *last != text {
             tracing::info!("{text}");
             *last = text;

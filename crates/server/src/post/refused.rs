@@ -5,10 +5,11 @@ use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use axum::http::{StatusCode, header};
 use geoingest_core::date;
+use geoingest_store::lock;
 use serde_json::json;
 
 use super::Delivery;
@@ -57,7 +58,7 @@ impl Refused {
         }
         // Bodies may hold what only some may see.
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
-        let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = lock(&self.kept);
         let found = kept.take().map_or_else(|| self.list(), Ok)?;
         let kept = kept.insert(found);
         while kept.total + size > self.most_bytes

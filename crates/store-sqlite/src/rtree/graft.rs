@@ -29,22 +29,59 @@ pub(super) struct Graft<'a> {
 }
 
 impl<'a> Graft<'a> {
+    fn open(database: &'a mut Database, tables: &'a Tables) -> Result<(Self, Node), Fault> {
+        let root = Node::read(database, tables, ROOT)?;
+        let loose = vec![Vec::new(); usize::from(root.depth).max(1) + 1];
+        let mut graft = Self { database, tables, loose, next_node: 0, blob: vec![0; root.bytes] };
+        graft.next_node = graft.unused_node_number()?;
+        Ok((graft, root))
+    }
+
+    /// Adds a few features at the end of the tree as they come, which rewrites far fewer pages than packing them.
+    /// Returns `false`, with nothing done, if there is no room there.
+    pub(super) fn tack_on(database: &'a mut Database, tables: &'a Tables, run: &Run) -> Result<bool, Fault> {
+        let (mut graft, root) = Self::open(database, tables)?;
+        let (depth, capacity) = (usize::from(root.depth), node::capacity(root.bytes));
+        let outdated = format!("SELECT 1 FROM {} WHERE rowid >= ?", tables.leaf_of);
+        if depth == 0 || graft.database.prepare_cached(&outdated)?.exists([run.keys().start])? {
+            return Ok(false);
+        }
+        let mut spine = vec![(ROOT, root.cells)];
+        for level in 0..depth {
+            let last = spine[level].1.last().ok_or(Fault::DamagedIndex)?.id;
+            spine.push((last, Node::read(graft.database, tables, last)?.cells));
+        }
+        let [.., (parent, siblings), (last_leaf, cells)] = &mut spine[..] else { return Ok(false) };
+        let old = cells.len();
+        cells.extend(run.cells(0..run.len()));
+        siblings.pop();
+        if !(1..=capacity).contains(&old) || siblings.len() + cells.len().div_ceil(capacity) > capacity {
+            return Ok(false);
+        }
+        for (place, cells) in cells.chunks(capacity).enumerate() {
+            let (leaf, added) = if place == 0 { (*last_leaf, &cells[old..]) } else { (graft.new_node_number(), cells) };
+            graft.link(&tables.leaf_of, added.len(), added.iter().map(|cell| (cell.id, leaf)))?;
+            graft.link(&tables.parent_of, place.min(1), [(leaf, *parent)].into_iter())?;
+            siblings.push(graft.write_node(leaf, 0, cells)?);
+        }
+        let mut child = None;
+        for (number, cells) in spine[..depth].iter_mut().rev() {
+            if let Some((last, child)) = cells.last_mut().zip(child) {
+                *last = child;
+            }
+            child = Some(graft.write_node(*number, if *number == ROOT { depth } else { 0 }, cells)?);
+        }
+        Ok(true)
+    }
+
     /// Opens the root, and takes the keys from `first_key` on out of the tree.
     pub(super) fn cut(
         database: &'a mut Database,
         tables: &'a Tables,
         first_key: i64,
     ) -> Result<(Self, Vec<Cell>), Fault> {
-        let root = Node::read(database, tables, ROOT)?;
+        let (mut graft, root) = Self::open(database, tables)?;
         let depth = usize::from(root.depth);
-        let mut graft = Self {
-            database,
-            tables,
-            loose: vec![Vec::new(); depth.max(1) + 1],
-            next_node: 0,
-            blob: vec![0; root.bytes],
-        };
-        graft.next_node = graft.unused_node_number()?;
         let (mut affected, mut removed) = (graft.nodes_above(first_key)?, Vec::new());
         graft
             .database

@@ -2,7 +2,8 @@
 //!
 //! New features gather in a [`Run`], which is sorted along a Hilbert curve, cut into full leaves and grafted onto the
 //! tree. That costs by the size of the run, but a query must then look into each run that it overlaps. So a new run
-//! first absorbs the runs before it that are not much larger, which keeps them few.
+//! first absorbs the runs before it that are not much larger, which keeps them few. The smallest runs are only
+//! tacked on to the last, until that is large enough to be worth packing.
 
 mod graft;
 mod hilbert;
@@ -27,6 +28,8 @@ use run::Run;
 const REPACK_FACTOR: i64 = 64;
 const LEAST_REPACK_LIMIT: i64 = 1 << 16;
 const GREATEST_REPACK_LIMIT: i64 = 1 << 20;
+/// A run up to this size may have features tacked on.
+const LOOSE_KEYS: i64 = 256;
 /// Older runs are too large ever to be absorbed.
 const REMEMBERED_RUNS: usize = 64;
 
@@ -76,6 +79,11 @@ impl Index {
         let limit = ((keys.end - keys.start) * REPACK_FACTOR).clamp(LEAST_REPACK_LIMIT, GREATEST_REPACK_LIMIT);
         let mut start = keys.start;
         runs.retain(|earlier| *earlier < start);
+        let is_loose = |earlier: &i64, end: i64| end.saturating_sub(*earlier) <= LOOSE_KEYS;
+        if runs.last().is_some_and(|last| is_loose(last, keys.end)) && Graft::tack_on(database, &self.tables, &run)? {
+            return Ok(());
+        }
+        start = runs.pop_if(|last| is_loose(last, keys.start)).unwrap_or(start);
         while let Some(earlier) = runs.pop_if(|earlier| {
             let (own, together) = (keys.end - start, keys.end.saturating_sub(*earlier));
             *earlier < start && together < 3 * own && together <= limit
