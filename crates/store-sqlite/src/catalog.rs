@@ -168,22 +168,25 @@ fn geometry_column(connection: &Connection, table: &str) -> Result<Option<(Strin
     }
 }
 
-pub(crate) fn save(connection: &Connection, layer: &Layer) -> Result<(), Fault> {
-    let definition = serde_json::to_string(&Definition {
+fn definition_of(layer: &Layer) -> Result<String, Fault> {
+    Ok(serde_json::to_string(&Definition {
         spec: layer.feature_type.spec(),
         columns: layer.columns.iter().map(|column| column.name.clone()).collect(),
         extras: layer.extras.clone(),
         index_runs: layer.index_runs.clone(),
-    })?;
-    let row = (layer.feature_type.name(), &layer.table, &definition);
-    // An update leaves the pages of the table's two indexes alone.
-    let update = "UPDATE gpkgext_geoingest_types SET definition = ?3 WHERE type_name = ?1 AND table_name = ?2";
-    if connection.prepare_cached(update)?.execute(row)? == 0 {
-        connection.execute(
-            "REPLACE INTO gpkgext_geoingest_types (type_name, table_name, definition) VALUES (?, ?, ?)",
-            row,
-        )?;
-    }
+    })?)
+}
+
+pub(crate) fn save(connection: &Connection, layer: &Layer) -> Result<(), Fault> {
+    let sql = "INSERT OR REPLACE INTO gpkgext_geoingest_types (type_name, table_name, definition) VALUES (?, ?, ?)";
+    connection.execute(sql, (layer.feature_type.name(), &layer.table, definition_of(layer)?))?;
+    Ok(())
+}
+
+/// For a layer that is saved under the names that it has. It writes one page, or none if nothing has changed.
+pub(crate) fn update(connection: &Connection, layer: &Layer) -> Result<(), Fault> {
+    let sql = "UPDATE gpkgext_geoingest_types SET definition = ? WHERE type_name = ?";
+    connection.prepare_cached(sql)?.execute((definition_of(layer)?, layer.feature_type.name()))?;
     Ok(())
 }
 

@@ -194,7 +194,8 @@ impl<'a> Graft<'a> {
     /// The keys rise, and lie above all others. Where they are consecutive, letting SQLite count spares it a search.
     fn append_leaf_links(&mut self, mut links: impl Iterator<Item = (i64, i64)>) -> Result<(), Fault> {
         let table = &self.tables.leaf_of;
-        let counted = format!("INSERT OR FAIL INTO {table} VALUES {}", ["(NULL, ?)"; LINKS_PER_STATEMENT].join(", "));
+        let counted =
+            format!("INSERT OR FAIL INTO {table} (nodeno) VALUES {}", ["(?)"; LINKS_PER_STATEMENT].join(", "));
         let (mut group, mut previous_key) = (Vec::new(), None);
         loop {
             group.clear();

@@ -106,11 +106,11 @@ impl Writer {
         if self.runs_triggers { "" } else { "OR FAIL" }
     }
 
+    /// Naming the key, even to leave it null, would bring the statement journal back.
     fn insert_sql(&self, columns: &[String], rows: usize) -> String {
-        let verb = format!("INSERT {}", self.conflict_clause());
-        let row = format!("(NULL{})", ",?".repeat(columns.len()));
-        let [table, key] = [&self.layer.table, &self.layer.key].map(|name| identifier(name));
-        format!("{verb} INTO {table} ({key},{}) VALUES {}", columns.join(","), vec![row; rows].join(","))
+        let (verb, table) = (format!("INSERT {}", self.conflict_clause()), identifier(&self.layer.table));
+        let row = format!("(?{})", ",?".repeat(columns.len() - 1));
+        format!("{verb} INTO {table} ({}) VALUES {}", columns.join(","), vec![row; rows].join(","))
     }
 
     /// The columns that the cells of these rows go to.
@@ -211,7 +211,7 @@ impl Writer {
         if !self.runs_triggers {
             summary::add_to_count(&self.database, &self.layer.table, self.added_rows)?;
         }
-        catalog::save(&self.database, &self.layer)?;
+        catalog::update(&self.database, &self.layer)?;
         catalog::add_receipts(&self.database, self.layer.feature_type.name(), receipts)?;
         if self.database.is_kept() {
             // SQLite would copy a long log into the file before it returns from the commit. That can be done later.
