@@ -26,7 +26,7 @@ use crate::{ApiError, Service};
 /// So many connections beyond the limit are told that the service is full. Any more wait to be accepted.
 const TURNED_AWAY: usize = 64;
 /// The most that a connection buffers, which is also the limit on a request's headers.
-const BUFFER_BYTES: usize = 128 << 10;
+const BUFFER_BYTES: usize = 64 << 10;
 const LINGER: Duration = Duration::from_secs(2);
 
 pub(crate) async fn accept(listener: TcpListener, router: Router, service: Arc<Service>) {

@@ -183,7 +183,7 @@ impl Default for Limits {
             body_size: 1 << 30,
             connections: 1024,
             client_timeout: Duration::from_secs(30),
-            queued_bytes: 64 << 20,
+            queued_bytes: 32 << 20,
             spooled_bytes: 4 << 30,
             refused_bytes: 256 << 20,
         }

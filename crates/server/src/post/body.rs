@@ -13,6 +13,7 @@ use flate2::write::MultiGzDecoder;
 use geoingest_ingest::Input;
 use http_body_util::BodyExt;
 use serde::de::IgnoredAny;
+use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
 
 use super::room::Room;
@@ -25,14 +26,16 @@ const REQUEST_BYTES: u64 = 4 << 10;
 /// A client may take this long over each byte, on top of the timeout.
 const TIME_PER_BYTE: Duration = Duration::from_millis(1);
 /// So little gzip cannot take long to decompress.
-const TRIVIAL_GZIP_BYTES: usize = 1 << 10;
+const TRIVIAL_GZIP_BYTES: u64 = 1 << 10;
+/// How many reads of the connection may wait to be written.
+const PIECES_AHEAD: usize = 8;
 
 pub(super) struct Body {
     place: Place,
     pub length: u64,
     /// Only of a request with a key.
     pub hash: Option<blake3::Hash>,
-    pub memory: Room,
+    pub memory: Arc<Room>,
     _disk: Room,
 }
 
@@ -139,21 +142,37 @@ impl Arrivals<'_> {
         }
         let (is_gzip, spool) = (is_gzip(headers)?, Spool::new(service, headers.contains_key(super::asked::KEY_HEADER)));
         spool.make_room(declared)?;
-        let mut sink = if is_gzip { Sink::Gzip(MultiGzDecoder::new(spool).into()) } else { Sink::Plain(spool) };
-        let mut pending = Vec::with_capacity(declared.min(HELD_BYTES).try_into().unwrap_or_default());
-        while let Some(bytes) = self.next().await? {
-            sink.spool().make_room(self.count)?;
-            pending.extend_from_slice(&bytes);
-            if pending.len() as u64 > HELD_BYTES {
-                (sink, pending) = service.blocking(move |_| sink.add(&pending).map(|()| (sink, pending))).await?;
-                pending.clear();
-            }
+        let memory = Arc::clone(&spool.memory);
+        let sink = if is_gzip { Sink::Gzip(MultiGzDecoder::new(spool).into()) } else { Sink::Plain(spool) };
+        let mut start = Vec::with_capacity(declared.min(HELD_BYTES).try_into().unwrap_or_default());
+        while self.count <= HELD_BYTES
+            && let Some(bytes) = self.next().await?
+        {
+            memory.grow_to(REQUEST_BYTES + self.count.min(HELD_BYTES))?;
+            start.extend_from_slice(&bytes);
         }
-        if self.count <= if is_gzip { TRIVIAL_GZIP_BYTES as u64 } else { HELD_BYTES } {
-            sink.finish(pending)
-        } else {
-            service.blocking(move |_| sink.finish(pending)).await
+        if self.count <= if is_gzip { TRIVIAL_GZIP_BYTES } else { HELD_BYTES } {
+            return sink.finish(start);
         }
+        self.pour(start, sink).await
+    }
+
+    /// Receives the rest while another thread decompresses and writes what has come.
+    async fn pour(&mut self, start: Vec<u8>, mut sink: Sink) -> Result<Body, ApiError> {
+        let (service, (sender, mut pieces)) = (self.service, mpsc::channel::<Bytes>(PIECES_AHEAD));
+        let written = service.blocking(move |_| {
+            sink.add(&{ start })?;
+            std::iter::from_fn(|| pieces.blocking_recv()).try_for_each(|piece| sink.add(&piece))?;
+            sink.finish(Vec::new())
+        });
+        let received = async move {
+            while let Some(bytes) = self.next().await?
+                && sender.send(bytes).await.is_ok()
+            {}
+            Ok::<_, ApiError>(())
+        };
+        let (body, received) = tokio::join!(written, received);
+        received.and(body)
     }
 }
 
@@ -172,13 +191,6 @@ enum Sink {
 }
 
 impl Sink {
-    fn spool(&self) -> &Spool {
-        match self {
-            Self::Plain(spool) => spool,
-            Self::Gzip(decoder) => decoder.get_ref(),
-        }
-    }
-
     fn add(&mut self, bytes: &[u8]) -> Result<(), ApiError> {
         match self {
             Self::Plain(spool) => spool.add(bytes),
@@ -211,14 +223,14 @@ struct Spool {
     file: Option<File>,
     length: u64,
     hasher: Option<Box<blake3::Hasher>>,
-    memory: Room,
+    memory: Arc<Room>,
     disk: Room,
 }
 
 impl Spool {
     fn new(service: &Arc<Service>, has_key: bool) -> Self {
         let (memory, disk, hasher) =
-            (service.posts.memory.room(), service.posts.disk.room(), has_key.then(Box::default));
+            (Arc::new(service.posts.memory.room()), service.posts.disk.room(), has_key.then(Box::default));
         Self { service: Arc::clone(service), held: Vec::new(), file: None, length: 0, hasher, memory, disk }
     }
 

@@ -28,6 +28,7 @@ impl Pool {
 
 impl Room {
     /// A request that is alone may pass the limit, since trying again could never help it.
+    /// Only one thread at a time may grow a room.
     pub fn grow_to(&self, bytes: u64) -> Result<(), ApiError> {
         let held = self.bytes.load(Ordering::Relaxed);
         let Some(more) = bytes.checked_sub(held).filter(|more| *more > 0) else { return Ok(()) };
