@@ -9,6 +9,7 @@ use bytes::Bytes;
 use futures::executor::block_on;
 use futures::future::join;
 use futures::{SinkExt, TryStreamExt};
+use tokio::time::timeout;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, CopyInSink, CopyOutStream, SimpleQueryMessage, SimpleQueryRow, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -22,6 +23,8 @@ const COPY_HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
 const COPY_TRAILER: &[u8] = b"\xff\xff";
 const MESSAGE_BYTES: usize = 256 << 10;
 const KEPT_STATEMENTS: usize = 64;
+/// Most abandoned scans have already been sent whole, and take less to drain than to cancel.
+const TIME_TO_END: Duration = Duration::from_millis(20);
 const TIME_TO_CANCEL: Duration = Duration::from_secs(2);
 
 /// What a statement gave.
@@ -201,18 +204,25 @@ impl Connection {
         }
         if let Some((mut stream, _)) = self.download.take() {
             let (token, connector) = (self.client.cancel_token(), self.connector.clone());
-            let drained = on_runtime(TIME_TO_CANCEL, async move {
+            let is_over = on_runtime(TIME_TO_CANCEL, async move {
+                if timeout(TIME_TO_END, drain(&mut stream)).await.is_ok() {
+                    return Ok(true);
+                }
                 token.cancel_query(connector).await?;
-                while stream.try_next().await?.is_some() {}
-                Ok(())
+                // A request that came too late for this statement might cancel the next.
+                Ok(drain(&mut stream).await.is_err_and(|error| error.code() == Some(&SqlState::QUERY_CANCELED)))
             });
-            // A request that came too late for this statement might cancel the next.
-            if !drained.is_err_and(|fault| fault.is(&SqlState::QUERY_CANCELED)) {
+            if !is_over.unwrap_or_default() {
                 return false;
             }
         }
         !std::mem::take(&mut self.in_transaction) || self.run("ROLLBACK").is_ok()
     }
+}
+
+async fn drain(stream: &mut Pin<Box<CopyOutStream>>) -> Result<(), tokio_postgres::Error> {
+    while stream.try_next().await?.is_some() {}
+    Ok(())
 }
 
 fn replies(messages: Vec<SimpleQueryMessage>) -> Vec<Reply> {

@@ -77,7 +77,9 @@ fn one_connection_serves_commits_and_abandoned_scans_and_is_replaced_when_it_die
     let store = schema.store();
     load(&store, &vec![points(50_000); 8]);
     let session = schema.sessions("pid");
-    assert!(store.query("points", &Query::default()).unwrap().parts.next().unwrap().is_ok());
+    for filter in ["INCLUDE", "n = 7"] {
+        drop(store.query("points", &Query { filter: Some(filter.into()), ..Query::default() }).unwrap());
+    }
     drop(store.writer(&points_type(), &|| {}).unwrap());
     load(&store, &[points(1)]);
     assert_eq!(schema.sessions("pid || ' ' || state"), format!("{session} idle"));
