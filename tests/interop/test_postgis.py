@@ -1,9 +1,11 @@
 """The PostGIS store, beside GDAL and psql. `.ci/with-postgis` starts the server."""
 import json
 import os
+import shutil
 import subprocess
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.request import Request, urlopen
 
 import pytest
@@ -126,6 +128,40 @@ def test_the_service_posts_and_pages_across_lost_connections(sql, serve):
         sql("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = 'geoingest'")
         assert max(clients.map(post, range(50, 150))) == 150
     assert sql("SELECT count(*), count(DISTINCT n) FROM buoys") == ["150|150"]
+
+
+def test_certificates_made_as_the_manual_of_postgresql_makes_them(sql, geoingest, tmp_path):
+    def serve_with(name):
+        for setting, suffix in (("ssl_cert_file", "crt"), ("ssl_key_file", "key")):
+            shutil.chown(folder / f"{name}.{suffix}", folder.stat().st_uid)
+            sql(f"ALTER SYSTEM SET {setting} = '{folder}/{name}.{suffix}'")
+        sql("SELECT pg_reload_conf(), pg_sleep(1)")
+
+    folder = Path(os.environ["GEOINGEST_TEST_POSTGIS_CERTIFICATES"])
+    request = "openssl req -new -nodes -subj /CN=localhost"
+    script = f"""{request} -x509 -out own.crt -keyout own.key
+                 {request} -keyout old.key | openssl x509 -req -CA root.crt -CAkey root.key -out old.crt"""
+    subprocess.run(["bash", "-ec", script], cwd=folder, capture_output=True, check=True)
+    checked = f"get-type-names -c postgresql://?hostaddr=127.0.0.1&sslrootcert={folder}/own.crt"
+    try:
+        serve_with("own")
+        geoingest(f"{checked}&sslmode=verify-full&host=localhost")
+        geoingest(f"{checked}&sslmode=verify-ca")
+        assert "not valid for name" in failure(f"{checked}&sslmode=verify-full", tmp_path)
+        assert "certificate" in failure(f"{checked}&sslmode=verify-ca&sslrootcert={folder}/root.crt", tmp_path)
+        serve_with("old")
+        geoingest("get-type-names -c postgresql://?sslmode=require")
+    finally:
+        serve_with("server")
+
+
+def test_a_dump_keeps_types_and_receipts(sql, geoingest):
+    geoingest("put -C weather examples/weather.csv")
+    before, (schema,) = geoingest("export -F geojsonl"), sql("SELECT current_schema()")
+    dump = subprocess.check_output(["pg_dump", "--clean", "--schema", schema])
+    subprocess.run(["psql", "-Xq", "-v", "ON_ERROR_STOP=1"], input=dump, stdout=subprocess.DEVNULL, check=True)
+    geoingest("put -C weather examples/weather.csv")
+    assert geoingest("export -F geojsonl") == before
 
 
 def test_a_killed_load_and_a_dry_run_leave_nothing(sql, geoingest, tmp_path):

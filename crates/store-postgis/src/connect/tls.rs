@@ -11,6 +11,10 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
+use x509_cert::Certificate;
+use x509_cert::der::oid::db::rfc4519::CN;
+use x509_cert::der::oid::db::rfc5280::ID_CE_SUBJECT_ALT_NAME;
+use x509_cert::der::{Decode, Encode};
 
 use super::url::Parameters;
 
@@ -124,7 +128,7 @@ impl ServerCertVerifier for Verifier {
             Err(Error::InvalidCertificate(CertificateError::Other(_))) if trust.roots.contains(own) => {}
             outcome => return outcome,
         }
-        if self.checks_name {
+        if self.checks_name && !has_only_common_name(&parsed(own)?, name) {
             verify_server_name(&own.try_into()?, name)?;
         }
         Ok(ServerCertVerified::assertion())
@@ -150,9 +154,12 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls13_signature(
+        // Given the whole certificate, it would refuse one of version 1, which is good enough for encrypting.
+        let key = parsed(certificate)?.tbs_certificate.subject_public_key_info.to_der();
+        let key = key.map_err(|_| CertificateError::BadEncoding)?.into();
+        crypto::verify_tls13_signature_with_raw_key(
             message,
-            certificate,
+            &key,
             signature,
             &self.provider.signature_verification_algorithms,
         )
@@ -161,4 +168,16 @@ impl ServerCertVerifier for Verifier {
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.provider.signature_verification_algorithms.supported_schemes()
     }
+}
+
+fn parsed(certificate: &CertificateDer<'_>) -> Result<Certificate, CertificateError> {
+    Certificate::from_der(certificate).map_err(|_| CertificateError::BadEncoding)
+}
+
+/// As in libpq, a certificate with no alternative names is for the host that is its common name.
+fn has_only_common_name(certificate: &Certificate, host: &ServerName<'_>) -> bool {
+    let (content, host) = (&certificate.tbs_certificate, host.to_str());
+    let common_name = content.subject.0.iter().flat_map(|part| part.0.iter()).find(|part| part.oid == CN);
+    content.extensions.iter().flatten().all(|extension| extension.extn_id != ID_CE_SUBJECT_ALT_NAME)
+        && common_name.is_some_and(|name| name.value.value().eq_ignore_ascii_case(host.as_bytes()))
 }
