@@ -279,6 +279,7 @@ pub struct TypeChoice {
 }
 
 #[derive(Args)]
+#[command(next_help_heading = None)]
 pub struct Threads {
     /// How many threads convert [default: one for each core]
     #[arg(short, long, value_name = "N")]
@@ -326,6 +327,7 @@ pub struct Reading {
 }
 
 #[derive(Args)]
+#[command(next_help_heading = None)]
 pub struct Converting {
     /// A converter file, a name from --definitions, a file in ./converters, a bundled converter, or HOCON text
     /// [default: inferred]

@@ -49,6 +49,11 @@ fn a_cell_is_read_as_its_fields_type_or_rejected() {
         ),
         (logical("int", "date"), &["1969-12-31", "2 Jan 1970", "1970-01-01T08:00"], json!([-1, 1, no])),
         (logical("int", "time-millis"), &["0:01", "00:00:01.25", "24:00"], json!([60_000, 1250, no])),
+        (
+            json!({"type": "fixed", "name": "D", "size": 12, "logicalType": "duration"}),
+            &["P1Y1W", "-P1D"],
+            json!(["\u{c}\0\0\0\u{7}\0\0\0\0\0\0\0", no]),
+        ),
         (logical("long", "time-micros"), &["00:00:00.000007"], json!([7])),
         (
             logical("long", "timestamp-micros"),
@@ -126,6 +131,7 @@ fn a_file_with_no_header_goes_by_position() {
     let ran = convert(&fields, "x;1;p\ny;2;q\n", "");
     ran.exits(0).says("no field takes: column_3");
     assert_eq!(json_lines(&ran.stdout), [json!({"a": "x", "b": "1"}), json!({"a": "y", "b": "2"})]);
+    assert_eq!(convert(&fields, "b,1\nc,2\n", "").exits(0).stdout.lines().count(), 2);
     convert(&fields, "x,p\ny,q\n", "").exits(1).says("--no-header");
     assert_eq!(convert(&fields, "x,p\ny,q\n", "--no-header").exits(0).stdout.lines().count(), 2);
     assert_eq!(json_lines(&convert(&fields, "x\n", "--no-header").stdout), [json!({"a": "x", "b": "-"})]);
@@ -170,6 +176,8 @@ fn an_export_loads_back_in_every_codec_and_has_ids_only_if_asked() {
     assert_eq!(first, &json!({"id": stored[0]["id"], "wind": {"int": 14}}));
     sandbox.run("export -o x.csv --schema-out s.avsc").exits(1).says("need -F avro-plain");
     sandbox.write("s.avsc", "mine").run("export -o x.avro --schema-out s.avsc").exits(1).says("--overwrite");
+    sandbox.run("export -o x.avro --schema-out no/s.avsc").exits(1).says("a local folder that exists");
+    assert!(!sandbox.path("x.avro").exists());
     sandbox.run("convert examples/weather.csv --schema weather -o bundled.avro").exits(0);
 }
 

@@ -46,6 +46,11 @@ impl Writing {
                 "{} is in use by this run, so the schema cannot go there",
                 schema.display()
             );
+            let has_folder = std::path::absolute(schema)?.parent().is_some_and(Path::is_dir);
+            ensure!(
+                has_folder && schema != Path::new("-"),
+                "--schema-out must name a file in a local folder that exists"
+            );
             ensure!(self.overwrite || !schema.is_file(), IngestError::OutputExists(schema.clone()));
         }
         let options = Options {

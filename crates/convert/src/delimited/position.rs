@@ -12,9 +12,9 @@ use super::table::{Table, cells_of};
 /// user has said so.
 pub(super) fn find(sample: &str, layout: &Layout, schema: &Schema, by_position: bool) -> Result<Found, String> {
     let fields: Vec<_> = schema.wishes()?.into_iter().map(|wish| wish.name).collect();
-    let names_a_field = |names: &[&str]| schema.columns_taken(names).iter().any(Option::is_some);
+    let named_fields = |names: &[&str]| schema.columns_taken(names).iter().flatten().count();
     let sniffed = (!by_position).then(|| sniff::find(sample, layout));
-    let is_header = |table: &Table| names_a_field(&table.names.iter().map(String::as_str).collect::<Vec<_>>());
+    let is_header = |table: &Table| named_fields(&table.names.iter().map(String::as_str).collect::<Vec<_>>()) > 0;
     let sniffed = match sniffed {
         Some(Ok(found)) if is_header(&found.0) => return Ok(found),
         other => other,
@@ -24,7 +24,8 @@ pub(super) fn find(sample: &str, layout: &Layout, schema: &Schema, by_position: 
     let (dialect, (span, width, next)) = best.ok_or("it has no rows")?;
     let (row, scratch) = (&sample[span], Scratch::default());
     let cells = cells_of(row, dialect, &scratch);
-    if !by_position && names_a_field(&cells) {
+    // Such as `site,2023,2024`. In a row of data, one word may happen to be a field's name.
+    if !by_position && 2 * named_fields(&cells) > width.min(fields.len()) {
         return Ok((Table::of_row(row, dialect), next));
     }
     let may_be_header = matches!(sniffed, Some(Ok(_))) && !cells.iter().any(|cell| is_value(cell, &scratch));

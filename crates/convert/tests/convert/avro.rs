@@ -56,3 +56,25 @@ fn a_bad_message_is_a_reject_and_the_others_are_read() {
     let carry_schemas: Vec<_> = decoded.rejects[..3].iter().map(|reject| reject.header.is_some()).collect();
     assert_eq!(carry_schemas, [true, true, false]);
 }
+
+#[test]
+fn random_bytes_are_rows_or_rejects_in_any_resolution() {
+    let tree = |number: &str, more: &str| {
+        let text = format!(
+            r#"{{"type":"record","name":"T","fields":[{more}{{"name":"n","type":["null","{number}","string"]}},
+                {{"name":"below","type":{{"type":"array","items":["T",{{"type":"map","values":"{number}"}}]}}}}]}}"#
+        );
+        Arc::new(Schema::parse(&text).unwrap())
+    };
+    let wanted = tree("double", r#"{"name":"added","type":{"type":"map","values":"long"},"default":{"a":1}},"#);
+    let converter = Inferred::of_avro_schema(&wanted, "t", &Request::default(), None).unwrap().converter;
+    let written = tree("long", r#"{"name":"gone","type":["null","bytes"]},"#);
+    let options = ReadOptions { framing: Some(Framing::Bare(written)), ..ReadOptions::default() };
+    let mut random = fastrand::Rng::with_seed(9);
+    let mut message =
+        |line| (line, (0..random.usize(..12)).map(|_| [0, 0, 0, 2, 2, 4, 1, 255][random.usize(..8)]).collect());
+    let decoded =
+        converter.read_messages((0..20_000).map(&mut message).collect(), &options, Variables::new())().unwrap();
+    assert!(decoded.batch.len() > 50, "{}", decoded.batch.len());
+    assert_eq!(decoded.batch.len() + decoded.rejects.len(), 20_000);
+}
