@@ -147,6 +147,23 @@ fn a_geometry_field_takes_the_position() {
 }
 
 #[test]
+fn geojsons_own_members_and_nested_properties_fill_fields() {
+    let size = json!({"type": "record", "name": "Size", "fields": [{"name": "w", "type": "double"}]});
+    let fields = json!([
+        {"name": "id", "type": "long"}, {"name": "geometry", "type": "string"},
+        {"name": "size", "type": size}, {"name": "owner_name", "type": "string"},
+    ]);
+    let feature = json!({"type": "Feature", "id": 7, "geometry": {"type": "Point", "coordinates": [1, 2]},
+        "properties": {"size": {"w": 1, "h": 2}, "owner": {"name": "x"}}});
+    let sandbox = Sandbox::new();
+    sandbox.write("s.avsc", record(&fields)).write("t.geojsonl", feature.to_string());
+    let ran = sandbox.run("convert t.geojsonl --schema s.avsc -F avro-json");
+    ran.exits(0).says("Nested values left out, since no field takes them: 1");
+    let expected = json!({"id": 7, "geometry": "POINT (1 2)", "size": {"w": 1.0}, "owner_name": "x"});
+    assert_eq!(json_lines(&ran.stdout), [expected]);
+}
+
+#[test]
 fn a_schema_that_others_would_refuse_or_misread_is_an_error() {
     let decimal = json!({"type": "bytes", "logicalType": "decimal", "precision": 4});
     for (field, reason) in [

@@ -10,7 +10,7 @@ use geoingest_core::{AttributeType, ScalarType};
 use super::draft::{DATE, Draft, Entry, TEXT, Use};
 use super::geometry::Position;
 use super::profile::seen;
-use super::{Column, InferError, Meanings, Request};
+use super::{Column, InferError, Meanings, Request, Role};
 
 #[derive(Clone, Debug)]
 pub enum AvroOutput {
@@ -39,24 +39,20 @@ impl Draft<'_> {
     /// Gives each column that a field takes that field's type. Returns whether the schema has a use for a position.
     pub(super) fn fit_to(&mut self, schema: &Schema) -> Result<bool, InferError> {
         let wishes = schema.wishes().map_err(InferError)?;
-        let places: Vec<_> =
-            (0..self.entries.len()).filter(|own| self.entries[*own].purpose == Use::Attribute).collect();
-        let mut names: Vec<_> = places.iter().map(|place| self.entries[*place].name.as_str()).collect();
-        let geometry_name = self.geometry_name();
-        names.extend((!names.contains(&&*geometry_name)).then_some(&*geometry_name));
+        let is_column = |place: &usize| self.entries[*place].purpose == Use::Attribute || self.id == Some(*place);
+        let places: Vec<_> = (0..self.entries.len()).filter(is_column).collect();
+        let names: Vec<_> = places.iter().map(|place| self.entries[*place].name.as_str()).collect();
         let taken = schema.columns_taken(&names);
         let mut wants_position = false;
         for (wish, column) in wishes.iter().zip(taken) {
-            let Some(entry) = column.and_then(|column| places.get(column)).map(|place| &mut self.entries[*place])
-            else {
-                wants_position |= wish.is_geometry() || column.is_some();
+            let Some(entry) = column.map(|column| &mut self.entries[places[column]]) else {
+                wants_position |= wish.wants_position();
                 continue;
             };
             let (profile, declared) = (&entry.column.profile, entry.column.declared);
             let is_geometry = profile.shapes.count > 0 || declared.is_some_and(AttributeType::is_geometry);
-            let is_geojson = entry.column.role == super::Role::Geometry;
-            entry.field = Some(wish.wants);
-            entry.is_local = wish.is_local;
+            let is_geojson = entry.column.role == Role::Geometry;
+            (entry.purpose, entry.field, entry.is_local) = (Use::Attribute, Some(wish.wants), wish.is_local);
             let kind = match wish.wants {
                 Wants::Type(kind) if kind.is_geometry() => Some(kind),
                 Wants::Bytes if is_geometry => None,

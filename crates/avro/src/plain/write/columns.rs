@@ -34,6 +34,12 @@ impl Wish {
     pub fn is_geometry(&self) -> bool {
         matches!(self.wants, Wants::Type(kind) if kind.is_geometry())
     }
+
+    /// Whether it takes the default geometry, if no column has its name.
+    pub fn wants_position(&self) -> bool {
+        let is_usual = ["geom", "geometry", "thegeom", "wkb", "wkt"].contains(&&*loosely(&self.name));
+        self.is_geometry() || (is_usual && matches!(self.wants, Wants::Bytes | Wants::Text))
+    }
 }
 
 impl Schema {

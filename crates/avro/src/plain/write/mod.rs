@@ -81,7 +81,7 @@ impl PlainEncoder {
         let mut taken = schema.columns_taken(&names);
         let geometry = feature_type.default_geometry().map(|place| first + place);
         let wishes = schema.wishes()?;
-        let lone_geometry = wishes.iter().zip(&taken).position(|(wish, own)| wish.is_geometry() && own.is_none());
+        let lone_geometry = wishes.iter().zip(&taken).position(|(wish, own)| wish.wants_position() && own.is_none());
         if let Some(field) = lone_geometry.filter(|_| !taken.contains(&geometry)) {
             taken[field] = geometry;
         }
