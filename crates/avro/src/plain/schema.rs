@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use super::node::{Name, Node, Record, stored, without_null};
 use super::parse::{Parser, json_of};
 use super::properties::geomesa_keys;
-use super::resolve::resolve;
+use super::resolve::{Adapter, resolve};
 use crate::memo::Memo;
 
 pub struct Schema {
@@ -83,6 +83,14 @@ impl Schema {
             (own, other) => std::mem::discriminant(own) == std::mem::discriminant(other),
         };
         self.nodes.len() == other.nodes.len() && self.nodes.iter().zip(&other.nodes).all(is_same)
+    }
+
+    /// Whether every datum is a record with the same fields.
+    pub fn is_record(&self) -> bool {
+        match &self.nodes[self.root] {
+            Node::Adapter(adapter) => matches!(**adapter, Adapter::Record(_)),
+            root => matches!(root, Node::Record(_)),
+        }
     }
 
     pub(super) fn record(&self) -> Option<&Record> {

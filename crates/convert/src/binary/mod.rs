@@ -51,6 +51,9 @@ pub(crate) trait Sink {
     /// Comes before any record, with a guess at how many there are.
     fn expect(&mut self, records: usize);
 
+    /// Says that all of the task's records have the same columns, so that they need be found only once.
+    fn expect_alike(&mut self) {}
+
     fn take(&mut self, place: Place, entry: Result<Entry<'_>, RowError>, scratch: &Scratch) -> Result<(), ReadError>;
 }
 

@@ -101,7 +101,14 @@ impl Binary {
     fn chunk(self: Arc<Self>, task: Task, variables: Arc<Variables>) -> Chunk {
         Box::new(move || {
             let layout = self.layout.read().unwrap_or_else(PoisonError::into_inner).clone();
-            let mut sink = Features { format: &self, variables: &variables, rows: None, layout };
+            let mut sink = Features {
+                format: &self,
+                variables: &variables,
+                rows: None,
+                layout,
+                are_alike: false,
+                is_settled: false,
+            };
             let origins = task(&mut sink)?;
             Ok(sink.rows.unwrap_or_else(|| Rows::new(&self.feature_type, 0, &variables)).finish(origins))
         })
@@ -113,6 +120,9 @@ struct Features<'f> {
     variables: &'f Variables,
     rows: Option<Rows<'f>>,
     layout: Option<Arc<Layout>>,
+    are_alike: bool,
+    /// Whether the layout is known to be that of every record to come.
+    is_settled: bool,
 }
 
 impl Sink for Features<'_> {
@@ -120,11 +130,16 @@ impl Sink for Features<'_> {
         self.rows = Some(Rows::new(&self.format.feature_type, records, self.variables));
     }
 
+    fn expect_alike(&mut self) {
+        self.are_alike = true;
+    }
+
     fn take(&mut self, place: Place, entry: Result<Entry<'_>, RowError>, scratch: &Scratch) -> Result<(), ReadError> {
-        if let Ok(entry) = &entry {
+        if let (Ok(entry), false) = (&entry, self.is_settled) {
             self.find_columns(entry.columns)?;
+            self.is_settled = self.are_alike;
         }
-        let Self { format, variables, rows, layout } = self;
+        let Self { format, variables, rows, layout, .. } = self;
         let places = layout.as_ref().map_or(&[][..], |layout| &layout.places);
         let outcome = entry.and_then(|entry| feature(format, places, entry, place.line, variables, scratch));
         rows.get_or_insert_with(|| Rows::new(&format.feature_type, 0, variables)).add(place, outcome, scratch);
@@ -169,7 +184,7 @@ impl Features<'_> {
     }
 }
 
-#[inline]
+#[inline(never)]
 pub(super) fn member_at<'a>(column: Value<'a>, members: &[String]) -> Value<'a> {
     members.iter().fold(column, |value, name| match value {
         Value::Record(record) => record.member(name).unwrap_or_default(),
@@ -186,8 +201,10 @@ fn feature<'a>(
     variables: &'a Variables,
     scratch: &'a Scratch,
 ) -> Result<Feature<'a>, RowError> {
-    let extract = |source: usize| {
-        places[source].map_or(Value::Null, |place| member_at(columns[place].1, &format.wanted[source].members))
+    let extract = |source: usize| match (places[source], &format.wanted[source].members[..]) {
+        (None, _) => Value::Null,
+        (Some(place), []) => columns[place].1,
+        (Some(place), members) => member_at(columns[place].1, members),
     };
     // `shp()` finds the columns in a record after the last slot, which no `$n` may be allowed to reach.
     let slots = match format.highest_slot_beside_names {

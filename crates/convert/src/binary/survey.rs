@@ -137,7 +137,8 @@ impl Sink for Surveyor<'_> {
         judge.scratch.reset();
         for (leaf, place) in wanted {
             let column = column_of(findings, leaf);
-            match member_at(columns[*place].1, &leaf.path[1..]) {
+            let (value, members) = (columns[*place].1, &leaf.path[1..]);
+            match if members.is_empty() { value } else { member_at(value, members) } {
                 Value::Null => {}
                 number if leaf.holds == Holds::Numerals => match java_text(number, scratch) {
                     digits if is_too_fine_for_a_double(digits) => column.value(Value::String(digits), judge),

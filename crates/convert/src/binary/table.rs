@@ -50,6 +50,7 @@ pub(super) fn task(names: &Arc<[String]>, batch: impl Batch, before: u64) -> Tas
     let table = Named { names: Arc::clone(names), batch };
     Box::new(move |sink: &mut dyn Sink| {
         sink.expect(table.batch.rows());
+        sink.expect_alike();
         let mut scratch = Scratch::default();
         for (row, line) in (0..table.batch.rows()).zip(before + 1..) {
             scratch.reset();

@@ -146,7 +146,7 @@ impl Plan {
                     named[step.place] = transform.eval(&Row { slots, named, line, scratch }).map_err(failed)?;
                 }
             }
-            if let Some(reader) = &step.reader {
+            if let Some(reader) = step.reader.as_ref().filter(|reader| !reader.leaves_alone(&named[step.place])) {
                 named[step.place] = reader.read(named[step.place], conventions, scratch).map_err(failed)?;
             }
         }

@@ -116,6 +116,26 @@ impl CellReader {
         true
     }
 
+    /// Whether [`Self::read`] is sure to return the value as it is, as it does most typed ones.
+    #[inline]
+    pub fn leaves_alone(&self, value: &Value<'_>) -> bool {
+        let kind = match self.target {
+            Target::Type(AttributeType::Scalar(kind)) => kind,
+            Target::Coordinate => ScalarType::Double,
+            _ => return value.is_null(),
+        };
+        matches!(
+            (value, kind),
+            (Value::Null, _)
+                | (Value::String(_), ScalarType::String)
+                | (Value::Integer(_), ScalarType::Integer)
+                | (Value::Long(_), ScalarType::Long)
+                | (Value::Float(_), ScalarType::Float)
+                | (Value::Double(_), ScalarType::Double)
+                | (Value::Date(_), ScalarType::Date)
+        )
+    }
+
     #[inline]
     pub fn read<'a>(
         &self,

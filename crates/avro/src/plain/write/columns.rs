@@ -46,7 +46,7 @@ impl Schema {
     /// One for each field. An error if this is no schema to write features in.
     pub fn wishes(&self) -> Result<Vec<Wish>, String> {
         self.check()?;
-        let record = self.record().filter(|_| matches!(self.nodes[self.root], Node::Record(_)));
+        let record = self.record().filter(|_| self.is_record());
         let record = record.ok_or("the Avro schema must be that of a record")?;
         let scalar = |kind| Wants::Type(AttributeType::Scalar(kind));
         let wishes = record.fields.iter().zip(self.meanings(record)?).map(|(field, meaning)| {

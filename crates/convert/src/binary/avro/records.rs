@@ -104,6 +104,9 @@ impl Records {
         sink.expect(blocks.iter().map(|block| block.records.min(block.span.len())).sum());
         let (mut scratch, logical_types) = (Scratch::default(), self.logical_types);
         let Writer { schema, header } = self.writer(&[]).map_err(|fault| fault.in_record(1))?;
+        if schema.is_record() {
+            sink.expect_alike();
+        }
         for block in blocks {
             block.for_each_record(|line, rest| {
                 scratch.reset();
