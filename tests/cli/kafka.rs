@@ -9,14 +9,14 @@ use crate::kafka_mock::{Mock, Raw};
 use crate::sandbox::{Ran, STORES, Sandbox, eventually, finish, json_lines};
 
 /// A catalog with the type `ships`, whose one attribute is `name`.
-pub struct Ships {
-    pub mock: Mock,
+struct Ships {
+    mock: Mock,
     /// The options that choose the store.
-    pub store: String,
+    store: String,
 }
 
 impl Ships {
-    pub fn new(partitions: i32) -> Self {
+    fn new(partitions: i32) -> Self {
         let mock = Mock::with_ships("name:String", partitions);
         // The mock waits for a session to end before it gives a partition to anyone else.
         let quick = "--kafka-option session.timeout.ms=3000 --kafka-option heartbeat.interval.ms=300";
@@ -43,7 +43,7 @@ impl Ships {
     }
 }
 
-fn held(sandbox: &Sandbox, store: &str) -> String {
+pub fn held(sandbox: &Sandbox, store: &str) -> String {
     let mut rows: Vec<_> =
         sandbox.run(&format!("export {store} --no-header")).stdout.lines().map(String::from).collect();
     rows.sort();

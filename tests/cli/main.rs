@@ -48,6 +48,8 @@ mod web_inputs;
 
 #[cfg(feature = "server")]
 mod features_api;
+#[cfg(all(feature = "kafka", feature = "server"))]
+mod kafka_flows;
 #[cfg(feature = "server")]
 mod posting;
 #[cfg(feature = "server")]

@@ -176,10 +176,8 @@ impl Consume {
     }
 
     fn batching(&self) -> Result<Batching> {
-        let (min_size, max_latency) = (self.min_batch_size.get(), self.max_latency);
-        let max_size = self.max_batch_size.map_or(Batching::default().max_size.max(min_size), NonZeroUsize::get);
-        ensure!(min_size <= max_size, "--min-batch-size is above --max-batch-size");
-        Ok(Batching { max_size, min_size, max_latency })
+        Batching::new(self.max_batch_size.map(Into::into), Some(self.min_batch_size.get()), self.max_latency)
+            .map_err(anyhow::Error::msg)
     }
 
     fn target(&self, source: &KafkaStore) -> Result<Target> {

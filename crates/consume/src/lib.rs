@@ -51,16 +51,26 @@ pub enum Start {
 /// When the messages that wait are delivered. Sizes count messages.
 #[derive(Clone, Copy, Debug)]
 pub struct Batching {
-    pub max_size: usize,
+    max_size: usize,
     /// A smaller batch waits for more.
-    pub min_size: usize,
+    min_size: usize,
     /// No message waits for longer, however small its batch.
-    pub max_latency: Option<Duration>,
+    max_latency: Option<Duration>,
 }
 
-impl Default for Batching {
-    fn default() -> Self {
-        Self { max_size: 100_000, min_size: 1, max_latency: None }
+impl Batching {
+    pub fn new(
+        max_size: Option<usize>,
+        min_size: Option<usize>,
+        max_latency: Option<Duration>,
+    ) -> Result<Self, &'static str> {
+        let min_size = min_size.unwrap_or(1);
+        let max_size = max_size.unwrap_or(min_size.max(100_000));
+        if min_size > max_size {
+            Err("min-batch-size is above max-batch-size")
+        } else {
+            Ok(Self { max_size, min_size, max_latency })
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use geoingest_avro::Schema;
-use geoingest_convert::{Converter, InferError, Inference, Request, Variables};
+use geoingest_convert::{Converter, InferError, Inference, Inferred, Request, Variables};
 use geoingest_core::FeatureType;
 use geoingest_ingest::{Budget, Compatibility, Contents, Decoder, Input, Reader, WriteMode, WriteOptions};
 use geoingest_store::{DataStore, StoreError};
@@ -112,6 +112,21 @@ impl Flow {
         stored: Option<&FeatureType>,
     ) -> Option<FeatureType> {
         found.widened(stored.filter(|_| self.write.compatibility == Compatibility::Update)?, request)
+    }
+
+    /// For Avro records when there is no converter.
+    pub(crate) fn reader_of_schema(
+        &self,
+        schema: &Arc<Schema>,
+        stored: Option<&FeatureType>,
+    ) -> Result<Reader, InferError> {
+        let (name, request) = (&self.type_name, self.request());
+        // Under `update` the schema's own types count, so that a field can grow wider.
+        let own = (self.write.compatibility == Compatibility::Update)
+            .then(|| Inferred::of_avro_schema(schema, name, &request, None).ok())
+            .flatten();
+        let widened = stored.zip(own).and_then(|(stored, own)| own.widening(stored));
+        Ok(Reader::inferred(Inferred::of_avro_schema(schema, name, &request, widened.as_ref().or(stored))?))
     }
 
     pub(crate) fn geoavro_reader(&self) -> Reader {

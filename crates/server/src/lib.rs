@@ -24,6 +24,8 @@ mod post;
 mod routes;
 mod server;
 mod service;
+#[cfg(feature = "kafka")]
+mod topic;
 
 pub use caller::{Caller, CanRead, CanWrite};
 pub use config::{Config, ConfigError, Limits, OpenStore, Options, Source, StoreSettings, Watch};

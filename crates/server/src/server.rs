@@ -94,6 +94,11 @@ impl Server {
         for flow in &service.config.flows {
             match &flow.source {
                 Source::Http | Source::Folder(_) => {}
+                #[cfg(feature = "kafka")]
+                Source::Topic(topic) => {
+                    let (topic, flow) = (topic.clone(), Arc::clone(flow));
+                    service.start(move |service| topic.follow(&flow, service));
+                }
             }
         }
     }

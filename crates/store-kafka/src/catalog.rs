@@ -6,10 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use geoingest_avro::{Collections, message_schema};
 use geoingest_core::text::quoted;
 use geoingest_core::{FeatureType, date};
-use geoingest_store::{Receipt, StoreError};
+use geoingest_store::{Receipt, StoreError, lock};
 
 use crate::Cluster;
-use crate::cluster::lock;
 use crate::options::is_topic_name;
 use crate::reader::Reader;
 use crate::sender::Senders;

@@ -2,7 +2,9 @@
 
 use std::fmt::Display;
 use std::ops::{Deref, Range};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use std::sync::mpsc::channel;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use geoingest_store::StoreError;
@@ -158,13 +160,14 @@ fn described(error: &KafkaError) -> String {
     }
 }
 
-/// For data that is whole between any two statements.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// A consumer that closes as soon as it can. Left to itself, it takes a tenth of a second at least.
-pub(crate) struct Closing<C: ConsumerContext>(pub BaseConsumer<C>);
+pub(crate) struct Closing<C: ConsumerContext + 'static>(Arc<BaseConsumer<C>>);
+
+impl<C: ConsumerContext> Closing<C> {
+    pub fn new(consumer: BaseConsumer<C>) -> Self {
+        Self(Arc::new(consumer))
+    }
+}
 
 impl<C: ConsumerContext> Deref for Closing<C> {
     type Target = BaseConsumer<C>;
@@ -175,11 +178,17 @@ impl<C: ConsumerContext> Deref for Closing<C> {
 }
 
 impl<C: ConsumerContext> Drop for Closing<C> {
+    /// In an outage or a rebalance, closing may take minutes. Nothing depends on it, so it then goes on unwatched.
     fn drop(&mut self) {
-        if self.0.close_queue().is_ok() {
-            while !self.0.closed() {
-                self.0.poll(Duration::from_millis(1));
+        let (consumer, (done, is_done)) = (Arc::clone(&self.0), channel::<()>());
+        thread::spawn(move || {
+            if consumer.close_queue().is_ok() {
+                while !consumer.closed() {
+                    consumer.poll(Duration::from_millis(1));
+                }
             }
-        }
+            drop((consumer, done));
+        });
+        let _ = is_done.recv_timeout(Duration::from_secs(3));
     }
 }

@@ -5,14 +5,14 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use geoingest_store::StoreError;
+use geoingest_store::{StoreError, lock};
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
-use crate::cluster::{Closing, code_of, lock, may_pass};
+use crate::cluster::{Closing, code_of, may_pass};
 use crate::watch::Watch;
 use crate::{Cluster, Message};
 
@@ -67,7 +67,8 @@ impl ConsumerContext for Rebalances {
 impl Member {
     pub fn join(cluster: &Arc<Cluster>, topic: &str, group: &str) -> Result<Self, StoreError> {
         let context = Rebalances { watch: cluster.watch.clone(), assigned: Mutex::default() };
-        let consumer = cluster.options.client.clone().set("group.id", group).create_with_context(context).map(Closing);
+        let consumer =
+            cluster.options.client.clone().set("group.id", group).create_with_context(context).map(Closing::new);
         let joined = consumer.and_then(|consumer| consumer.subscribe(&[topic]).map(|()| consumer));
         let consumer = joined.map_err(|error| cluster.error(format_args!("join the group {group}"), &error))?;
         Ok(Self { cluster: Arc::clone(cluster), consumer, topic: topic.into() })

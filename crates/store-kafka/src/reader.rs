@@ -33,7 +33,7 @@ impl Reader {
             // What expires while it is being read is no longer part of the topic.
             let mut config = cluster.options.client.clone();
             let consumer =
-                Closing(config.set("auto.offset.reset", "earliest").create_with_context(cluster.watch.clone())?);
+                Closing::new(config.set("auto.offset.reset", "earliest").create_with_context(cluster.watch.clone())?);
             let mut all = TopicPartitionList::new();
             for (partition, offset) in (0..).zip(&next) {
                 all.add_partition_offset(topic, partition, Offset::Offset(*offset))?;

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use geoingest_store::StoreError;
+use geoingest_store::{StoreError, lock};
 use rdkafka::ClientContext;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::message::{DeliveryResult, Header, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer, ProducerContext};
 
-use crate::cluster::{code_of, lock};
+use crate::cluster::code_of;
 use crate::messages::{AVRO_VERSION, VERSION_HEADER};
 use crate::watch::Watch;
 use crate::{Cluster, Message};

@@ -135,13 +135,19 @@ impl State {
         (block, &rows[..rows.iter().take_while(|row| span.contains(&row.0.cast_unsigned())).count()])
     }
 
-    /// The features in the first rows, of which there is one at least. With no attributes, only their ids are read.
-    pub fn fetch(&self, rows: &[RowKey], attributes: Option<&Arc<FeatureType>>) -> Result<FeatureBatch, StoreError> {
+    /// The features in the first rows, of which there is one at least, as a type that is encoded as the topic's is.
+    /// Without attributes, a message that does not decode still gives its id, so that it can be replaced or deleted.
+    pub fn fetch(
+        &self,
+        rows: &[RowKey],
+        as_type: &Arc<FeatureType>,
+        with_attributes: bool,
+    ) -> Result<FeatureBatch, StoreError> {
         let (block, rows) = self.neighbours(rows);
         let start = self.spool.span(block).start;
         let messages = self.spool.read(block).map_err(|error| self.cluster.failed(error))?;
-        let feature_type = attributes.cloned().unwrap_or_else(|| Arc::new(self.listing.feature_type.projected(&[])));
-        let (mut batch, mut scratch) = (BatchBuilder::new(feature_type, rows.len()), Scratch::default());
+        let result_type = if with_attributes { Arc::clone(as_type) } else { Arc::new(as_type.projected(&[])) };
+        let (mut batch, mut scratch) = (BatchBuilder::new(result_type, rows.len()), Scratch::default());
         for row in rows {
             scratch.reset();
             let message = usize::try_from(row.0.cast_unsigned() - start).ok().and_then(|place| messages.at(place));
@@ -149,10 +155,10 @@ impl State {
             let Ok(Meaning::Change(change)) = message.meaning(&scratch) else {
                 unreachable!("only a change has a row");
             };
-            match attributes.map(|own| change.feature(own, &scratch)) {
-                Some(Ok(feature)) => batch.push(Some(change.id), feature.values, feature.user_data),
-                Some(Err(error)) => return Err(self.undecodable(&message, change.id, &error)),
-                None => batch.push(Some(change.id), &[], &[]),
+            match change.feature(as_type, &scratch) {
+                Ok(feature) if with_attributes => batch.push(Some(change.id), feature.values, feature.user_data),
+                Err(error) if with_attributes => return Err(self.undecodable(&message, change.id, &error)),
+                found => batch.push(Some(change.id), &[], found.map_or(&[], |feature| feature.user_data)),
             }
         }
         Ok(batch.finish())
@@ -175,7 +181,7 @@ impl State {
             let own = state.neighbours(rows.get(done..).filter(|rest| !rest.is_empty())?).1.to_vec();
             done += own.len();
             let state = Arc::clone(&state);
-            Some(Ok(Box::new(move || state.fetch(&own, Some(&state.listing.feature_type))) as ScanPart))
+            Some(Ok(Box::new(move || state.fetch(&own, &state.listing.feature_type, true)) as ScanPart))
         });
         Scan { feature_type, parts: Box::new(parts) }
     }

@@ -3,12 +3,11 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use geoingest_store::lock;
 use rdkafka::ClientContext;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::ConsumerContext;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
-
-use crate::cluster::lock;
 
 /// Takes a line for the log.
 pub type Notice = Arc<dyn Fn(&str) + Send + Sync>;

@@ -229,11 +229,7 @@ impl FeatureWriter for Writer {
 
     fn fetch(&mut self, rows: &[RowKey], attributes: &[usize]) -> Result<FeatureBatch, StoreError> {
         let whole = Arc::clone(&self.listing.feature_type);
-        // So a message that does not decode can still be replaced or deleted.
-        if attributes.is_empty() && !whole.attributes().is_empty() {
-            return self.state()?.fetch(rows, None);
-        }
-        let batch = self.state()?.fetch(rows, Some(&whole))?;
+        let batch = self.state()?.fetch(rows, &whole, !attributes.is_empty())?;
         batch.arranged_as(&Arc::new(whole.projected(attributes))).ok_or_else(|| self.failed("an attribute is missing"))
     }
 
@@ -245,7 +241,7 @@ impl FeatureWriter for Writer {
 
     fn delete(&mut self, mut rows: &[RowKey]) -> Result<(), StoreError> {
         while !rows.is_empty() {
-            let (batch, mut tombstones) = (self.state()?.fetch(rows, None)?, Messages::default());
+            let (batch, mut tombstones) = (self.fetch(rows, &[])?, Messages::default());
             for id in batch.ids().iter().flatten() {
                 if id.is_empty() {
                     return Err(self.failed("a feature with an empty id can be deleted only along with all the others"));

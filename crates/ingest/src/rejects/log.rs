@@ -59,6 +59,11 @@ impl RejectLog {
         lock(&self.state).reasons.commonest_first()
     }
 
+    /// Those since the last call, for a run that reports as it goes.
+    pub fn take_reasons(&self) -> Vec<Reason> {
+        std::mem::take(&mut lock(&self.state).reasons).commonest_first()
+    }
+
     pub(crate) fn write(
         &self,
         load: &str,

@@ -94,6 +94,12 @@ fn flow(member: &Member, stores: &[NamedStore], catalog: &Catalog, schemas: &Sch
     if let Some(node) = section.node("schema").filter(|_| matches!(flow.source, Source::Folder(_))) {
         return Err(node.error("a folder's flow takes no schema: for files of bare Avro, put it in the converter"));
     }
+    #[cfg(feature = "kafka")]
+    if let Source::Topic(topic) = &flow.source
+        && let Some(fault) = topic.fault_in(&flow)
+    {
+        return Err(member.key_origin.error(fault));
+    }
     let of_store = ["store", "mode", "schema-compatibility"].into_iter().find_map(|key| section.node(key));
     match of_store.filter(|_| flow.writes_files()) {
         Some(node) => Err(node.error("this is for a store, and the flow writes files")),

@@ -12,12 +12,19 @@ pub enum Source {
     /// Requests to `/ingest/{type}` and `/flume/{type}`.
     Http,
     Folder(Folder),
+    #[cfg(feature = "kafka")]
+    Topic(crate::topic::Topic),
 }
 
 /// Reads the whole `source` object, its `type` too.
 type Read = fn(&Node) -> Result<Source, ConfigError>;
 
-const KINDS: &[(&str, Read)] = &[("http", http), ("folder", Folder::read)];
+const KINDS: &[(&str, Read)] = &[
+    ("http", http),
+    ("folder", Folder::read),
+    #[cfg(feature = "kafka")]
+    ("kafka", crate::topic::Topic::read),
+];
 
 impl Source {
     pub(super) fn read(node: &Node) -> Result<Self, ConfigError> {

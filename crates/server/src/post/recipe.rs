@@ -11,9 +11,7 @@ use foldhash::quality::FixedState;
 use geoingest_avro::{Framing, LookupError, Schema, Schemas};
 use geoingest_convert::{Choice, Converter, InferError, Inferred, ReadOptions, Request};
 use geoingest_core::{FeatureType, date};
-use geoingest_ingest::{
-    Budget, Compatibility, Content, Contents, Decoder, Input, Job, Observer, Post, Reader, RejectLog, WriteMode,
-};
+use geoingest_ingest::{Budget, Content, Contents, Decoder, Input, Job, Observer, Post, Reader, RejectLog, WriteMode};
 use geoingest_store::lock;
 use moka::sync::Cache;
 
@@ -125,7 +123,9 @@ impl Recipe {
                 return unsupported("the body is Avro, and the converter reads text");
             }
             (Some(converter), _) => Some(Reader::new(Decoder::Converter(Arc::clone(converter)))),
-            (None, Some(schema)) => Some(recipe.reader_of_schema(schema).map_err(unprocessable)?),
+            (None, Some(schema)) => {
+                Some(recipe.flow.reader_of_schema(schema, recipe.stored.as_deref()).map_err(unprocessable)?)
+            }
             (None, None) if is_bare => {
                 return Err(ApiError::bad_request(
                     "bare Avro needs a schema: name one with flume.avro.schema.hash, .id, .url or .literal, or give the \
@@ -152,17 +152,6 @@ impl Recipe {
     /// It blocks.
     pub fn is_outdated(&self) -> Result<bool, ApiError> {
         Ok(self.infers() && self.flow.store.feature_type(&self.flow.type_name)? != self.stored)
-    }
-
-    fn reader_of_schema(&self, schema: &Arc<Schema>) -> Result<Reader, InferError> {
-        let (name, request) = (&self.flow.type_name, self.flow.request());
-        // Under `update` the schema's own types count, so that a field can grow wider.
-        let stored = self.stored.as_deref();
-        let own = (self.flow.write.compatibility == Compatibility::Update)
-            .then(|| Inferred::of_avro_schema(schema, name, &request, None).ok())
-            .flatten();
-        let widened = stored.zip(own).and_then(|(stored, own)| own.widening(stored));
-        Ok(Reader::inferred(Inferred::of_avro_schema(schema, name, &request, widened.as_ref().or(stored))?))
     }
 
     fn job(&self, service: &Service, reader: Reader) -> Arc<Job> {
