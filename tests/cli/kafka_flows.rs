@@ -15,7 +15,9 @@ const SCHEMA: &str = r#"{"type":"record","name":"r","fields":[{"name":"n","type"
 
 fn cluster(topics: &[&str], partitions: i32) -> Mock {
     let mock = Mock::new();
-    topics.iter().for_each(|topic| mock.cluster().create_topic(topic, partitions, 1).unwrap());
+    for topic in topics {
+        mock.cluster().create_topic(topic, partitions, 1).unwrap();
+    }
     mock
 }
 
@@ -97,7 +99,7 @@ fn instances_share_a_topic_and_one_takes_over_from_another_that_is_killed() {
     let homes = [Sandbox::new(), Sandbox::new()];
     let [first, second] = homes.each_ref().map(|home| Service::start(home.write("s.conf", &config), "--config s.conf"));
     let wave = |numbers: std::ops::Range<i32>| {
-        numbers.for_each(|n| send(&mock, "csv", n % 4, &[format!("{n},{n}").as_bytes()]))
+        numbers.for_each(|n| send(&mock, "csv", n % 4, &[format!("{n},{n}").as_bytes()]));
     };
     wave(0..40);
     eventually(|| store.count(&location) >= 40);
