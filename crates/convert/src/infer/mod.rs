@@ -176,6 +176,12 @@ impl Survey {
     /// `name` is the input's, for its extension.
     pub fn of(mut input: Input, name: &str, request: &Arc<Request>) -> Result<Self, ReadError> {
         const HEAD_BYTES: usize = 4096;
+        let named = |name: &str| {
+            INPUT_FORMATS.iter().find(|format| format.names.iter().any(|known| known.eq_ignore_ascii_case(name)))
+        };
+        if let Some(format) = request.framing.as_ref().map(|_| "avro").or(request.format.as_deref()).and_then(named) {
+            return (format.survey)(input, request);
+        }
         let mut bytes = Vec::with_capacity(HEAD_BYTES);
         input.bytes.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut bytes)?;
         let options = ReadOptions { chunk_bytes: HEAD_BYTES, ..input.options.clone() };
@@ -183,17 +189,14 @@ impl Survey {
         window.grow()?;
         let text = scannable(&window.bytes);
 
-        let named = |name: &str| {
-            INPUT_FORMATS.iter().find(|format| format.names.iter().any(|known| known.eq_ignore_ascii_case(name)))
-        };
         let recognises = |format: &InputFormat, has_extension| {
             (format.recognises)(&Head { bytes: &bytes, text: &text, has_extension })
         };
         // The stem has the extension in a name such as `a.jsonl.gz`.
         let candidates = [Some(name.as_ref()), Path::new(name).file_stem()];
         let by_extension = candidates.into_iter().find_map(|name| named(Path::new(name?).extension()?.to_str()?));
-        let format = (request.framing.as_ref().map(|_| "avro").or(request.format.as_deref()).and_then(named))
-            .or(by_extension.filter(|format| recognises(format, true)))
+        let format = by_extension
+            .filter(|format| recognises(format, true))
             .or_else(|| INPUT_FORMATS.iter().find(|format| recognises(format, false)));
         let unknown = "its format is not known: name it with --input-format, or if it is text, give its --encoding";
         let format = format.ok_or_else(|| ReadError::Malformed(unknown.into()))?;

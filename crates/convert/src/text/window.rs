@@ -37,7 +37,11 @@ impl Window {
             .encoding(encoding)
             .utf8_passthru(true)
             .strip_bom(true)
-            .build(io::Cursor::new(start).chain(bytes));
+            // The buffer is only for transcoding, and clearing a large one would be much of the cost of a tiny input.
+            .build_with_buffer(
+                io::Cursor::new(start).chain(bytes),
+                vec![0; if encoding.is_some() { 8 << 10 } else { 4 }],
+            )?;
         Ok(Self {
             input: Box::new(input),
             bytes: Vec::new(),
