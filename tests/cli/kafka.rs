@@ -187,7 +187,7 @@ fn labels_do_not_leak() {
     let value = b"\x0a\x00\x021\x04\x02\x02k\x04\x0e\x02\x34geomesa.feature.visibility\x02\x06ops\x00";
     ships.mock.send("geo-ships", &Raw { key: Some(b"a"), value: Some(value), ..Raw::default() });
     assert_eq!(ships.consume(&sandbox, "-g g1").exits(1).says("visibility labels").stdout, "");
-    assert_eq!(ships.consume(&sandbox, "-g g2 --auths other").exits(0).stdout, "");
+    assert_eq!(ships.consume(&sandbox, "-g g2 --auths other --include-visibilities").exits(0).stdout, "");
     let shown = ships.consume(&sandbox, "-g g3 --include-visibilities --include-user-data -F tsv");
     let row = shown.exits(0).stdout.lines().collect::<Vec<_>>().join("\n").replace('"', "");
     assert_eq!(
@@ -228,4 +228,30 @@ fn a_position_beyond_the_topic_stops_the_consumer() {
     old.consume(&sandbox, "-g g --to copy.gpkg").exits(0);
     new.send(&[("c=1", 0, 3)]);
     new.consume(&sandbox, "-g g --to copy.gpkg").exits(1).says("read it with another group");
+}
+
+#[test]
+fn messages_that_expire_unread_are_named() {
+    let (sandbox, ships) = (Sandbox::new(), Ships::new(1));
+    ships.send(&[("a=1", 0, 1)]);
+    ships.consume(&sandbox, "-g g --to copy.gpkg").exits(0);
+    // The mock keeps only the last 5 MiB.
+    for _ in 0..7 {
+        ships.mock.send("geo-ships", &Raw { key: Some(&vec![b'x'; 900_000]), ..Raw::default() });
+    }
+    ships.send(&[("b=1", 0, 2)]);
+    ships.consume(&sandbox, "-g g --to copy.gpkg").exits(0).says("offsets 1 to 2 of geo-ships, partition 0, expired");
+    assert_eq!(held(&sandbox, "-c copy.gpkg"), "a=1 b=1");
+}
+
+#[test]
+fn a_consumer_stops_when_its_type_gains_an_attribute() {
+    let (sandbox, ships) = (Sandbox::new(), Ships::new(1));
+    let follower = ships.follow(&sandbox, "-g g --to copy.gpkg");
+    eventually(|| sandbox.run("history -c copy.gpkg").stdout.contains("up to offset 0"));
+    sandbox.run(&format!("update-schema {} --add-attribute crew:Integer", ships.store)).exits(0);
+    ships.mock.send("geo-ships", &Raw { key: Some(b"a"), value: Some(b"\x0a\x00\x021\x00\x0e\x00"), ..Raw::default() });
+    finish(follower).exits(1).says("the attributes of ships have changed");
+    ships.consume(&sandbox, "-g g --to copy.gpkg --schema-compatibility update").exits(0);
+    assert_eq!(held(&sandbox, "-c copy.gpkg"), "a=1=7");
 }

@@ -158,6 +158,30 @@ def test_topics_are_made_as_asked_and_removed(geoingest, broker, catalog, store,
     assert f"{catalog}-notes" not in admin.list_topics(timeout=30).topics
 
 
+@pytest.mark.parametrize("kind", ["postgis", "kafka"])
+def test_a_store_on_a_network_mirrors_deletes_and_clears(geoingest, broker, catalog, store, put, start, kind):
+    copy = f"kafka://{broker}/{catalog}-copy"
+    if kind == "postgis":
+        subprocess.run(["psql", "-qX", "-c", f"CREATE SCHEMA {catalog}"], check=True)
+        copy = f"{os.environ['GEOINGEST_TEST_POSTGIS']}?schema={catalog}"
+
+    def is_mirrored():
+        rows = [geoingest(f"export {own} --sort-by seen") for own in (store, f"--store {copy}")]
+        return rows[0] == rows[1]
+
+    put(range(50))
+    geoingest(f"create-schema --store {copy} -s ships.conf")
+    consumer = start(f"consume {store} --group g --to {copy} --max-latency 50ms")
+    eventually(is_mirrored)
+    geoingest(f"delete-features {store} -q INCLUDE --force")
+    put(range(40, 60))
+    geoingest(f"delete-features {store} -q \"IN ('s45')\" --force")
+    eventually(is_mirrored)
+    consumer.terminate()
+    assert consumer.wait(60) == 0
+    assert geoingest(f"stats-count --store {copy}") == "19\n"
+
+
 def test_two_consumers_deliver_each_feature_once_through_a_kill_and_a_stall(geoingest, store, put, start, tmp_path):
     copy, wave = tmp_path / "copy.gpkg", 25_000
     # Appending would show a double, which a mirror hides. Tansu skips the rest of a batch that a consumer starts

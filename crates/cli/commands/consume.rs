@@ -117,6 +117,7 @@ pub fn consume(arguments: &Consume) -> Result<Exit> {
         replace_ids: arguments.replace_ids,
         user_data_column: arguments.include_user_data,
         label_column: arguments.include_visibilities,
+        needs_labels: arguments.auths.is_some(),
         columns_only: matches!(&target, Target::Files(files) if !files.1.format.carries_labels),
     };
     let subscription = Subscription {

@@ -30,6 +30,14 @@ pub struct FeatureOptions {
     pub label_column: bool,
     /// What goes into those attributes is kept nowhere else, because the target could not hold it.
     pub columns_only: bool,
+    /// The features are still to be chosen by their labels, and so keep them in any case.
+    pub needs_labels: bool,
+}
+
+impl FeatureOptions {
+    fn moves_labels(self) -> bool {
+        self.label_column && self.columns_only && !self.needs_labels
+    }
 }
 
 pub struct Features {
@@ -47,7 +55,7 @@ impl Features {
         let added = added.into_iter().filter(|(_, is_wanted)| *is_wanted);
         attributes.extend(added.map(|(name, _)| Attribute::new(name, AttributeType::Scalar(ScalarType::String))));
         // A copy is not kept in this topic, and a label that has moved to a column is not missing.
-        let has_moved_labels = options.label_column && options.columns_only;
+        let has_moved_labels = options.moves_labels();
         user_data.retain(|key, _| {
             !(key.starts_with("geomesa.kafka.") || (has_moved_labels && key == "geomesa.vis.required"))
         });
@@ -112,7 +120,8 @@ impl Features {
             json::write_value(Value::Map(entries), &mut object);
             Value::String(scratch.arena.alloc_str(&String::from_utf8_lossy(&object)))
         });
-        let has_moved = |key: &str| columns_only && if key == VISIBILITY { label_column } else { user_data_column };
+        let has_moved =
+            |key: &str| if key == VISIBILITY { self.options.moves_labels() } else { columns_only && user_data_column };
         let kept = user_data.iter().copied().filter(|(key, _)| !has_moved(key));
         let all = values.iter().copied().chain(object).chain(label);
         Feature { values: gathered(all, scratch), user_data: gathered(kept, scratch) }
