@@ -35,6 +35,7 @@ fn a_faulty_configuration_is_refused_with_its_line() {
         ("flows.a { converter = wether }", "did you mean"),
         ("flows.a { store = other }", "not a name under \"stores\""),
         ("flows.a { key = id }", "mode = modify"),
+        ("flows.a { converter = weather, mode = patch, key = staton }", "did you mean \"station\""),
         ("flows.a { schema = missing }", "no such file"),
         ("flows { a.type = t, b.type = t }", "already takes"),
         ("flows.a.source.type = ftp", "is not known"),

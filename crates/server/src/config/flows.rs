@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use geoingest_avro::Schemas;
-use geoingest_convert::{Catalog, Choice, Variables};
+use geoingest_convert::{Catalog, Choice, Converter, Variables};
 use geoingest_hocon::{Member, Node};
 use geoingest_ingest::{Compatibility, WriteMode, WriteOptions};
 use geoingest_store::{DataStore, MergeOptions};
@@ -77,6 +77,9 @@ fn flow(member: &Member, stores: &[NamedStore], catalog: &Catalog, schemas: &Sch
     if let (Some(spec), None) = (section.node("spec"), &converter) {
         return Err(spec.error("\"spec\" gives the type of a converter, and this flow has none"));
     }
+    if let Some((converter, mode)) = converter.as_deref().zip(section.node("mode")) {
+        check_matching(converter, &write).map_err(|message| section.node("key").unwrap_or(mode).error(message))?;
+    }
     let type_name = converter.as_ref().map(|own| own.feature_type().name().to_owned()).or(type_name);
     let variable = |member: &Member| Ok((member.key.clone(), text(&member.node)?));
     let flow = Flow {
@@ -120,6 +123,20 @@ pub(super) fn watching(watch: &Watch, store: &Arc<dyn DataStore>, catalog: &Cata
         type_name.ok_or_else(|| unplaced("--watch needs --converter, or --feature-name to infer a type".into()))?;
     let source = Source::Folder(Folder::at(watch.folder.clone()));
     Ok(Arc::new(Flow { name: "watch".into(), source, converter, ..Flow::plain(&type_name, store) }))
+}
+
+/// Whether the converter's records could ever find the features that they are to change.
+fn check_matching(converter: &Converter, write: &WriteOptions) -> Result<(), String> {
+    match &write.merge.key {
+        _ if write.mode == Some(WriteMode::Append) => Ok(()),
+        None if converter.makes_stable_ids() => Ok(()),
+        None => Err("the converter gives its features new ids each time, so this needs a \"key\"".into()),
+        Some(key) if converter.feature_type().index_of(key).is_some() => Ok(()),
+        Some(key) => {
+            let names = converter.feature_type().attributes().iter().map(|attribute| attribute.name.as_str());
+            Err(format!("the converter has no attribute {key:?}{}", hint(key, names)))
+        }
+    }
 }
 
 /// A file beside the configuration, or else whatever the command line would make of the text.
