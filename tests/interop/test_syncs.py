@@ -12,7 +12,7 @@ STRACE = ["strace", "--follow-forks", "--decode-fds", "--successful-only", f"--t
 def unsynced_at(success, folder):
     """The files and names that a power cut could take at the first success, and how many writes came before it."""
     files, names, writes = set(), set(), 0
-    for line in (folder / "trace").read_text().splitlines():
+    for line in (folder / "trace").read_text().replace("<unfinished ...>\n", "").splitlines():
         if success in line:
             # SQLite rebuilds its shared memory, and nothing reads a lock's content.
             pending = {path for path in files | names if path.exists() or path.name.endswith("-journal")}
