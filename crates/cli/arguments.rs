@@ -289,7 +289,7 @@ pub struct Threads {
 impl Threads {
     pub fn count(&self) -> usize {
         const MOST: usize = 256;
-        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get).min(MOST)
+        self.threads.map_or_else(geoingest_store::cores, NonZeroUsize::get).min(MOST)
     }
 }
 

@@ -9,7 +9,9 @@ from contextlib import closing, contextmanager
 import deltalake
 
 CONVERTER = """
-geomesa.sfts.points.attributes = [{ name = name, type = String }, { name = n, type = Integer }, { name = geom, type = Point }]
+geomesa.sfts.points.attributes = [
+  { name = name, type = String }, { name = n, type = Integer }, { name = geom, type = Point }
+]
 geomesa.converters.points {
   type = delimited-text, format = CSV, id-field = "$1"
   fields = [

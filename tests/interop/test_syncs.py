@@ -16,7 +16,8 @@ def unsynced_at(success, folder):
         if success in line:
             # SQLite rebuilds its shared memory, and nothing reads a lock's content.
             pending = {path for path in files | names if path.exists() or path.name.endswith("-journal")}
-            return {path for path in pending if folder in path.parents and not path.name.endswith(("-shm", "lock"))}, writes
+            pending = {path for path in pending if folder in path.parents and not path.name.endswith(("-shm", "lock"))}
+            return pending, writes
         call, arguments = re.match(r"\d+ +(\w*)\W?(.*)", line).groups()
         descriptor = Path(re.match(r"(?:\w+<(.*?)>)?", arguments)[1] or ".")
         paths = [folder / path for path in re.findall(r'"(.*?)"', arguments)]

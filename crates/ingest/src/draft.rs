@@ -5,10 +5,9 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{SyncSender, sync_channel};
-use std::thread::{self, JoinHandle};
+use std::sync::{Arc, Mutex};
 
-use geoingest_store::sync_folder;
+use geoingest_store::{GrowingFile, lock, sync_folder};
 use tempfile::{TempDir, TempPath};
 
 use crate::remote::{Destination, scheme_of};
@@ -20,7 +19,7 @@ pub(crate) struct Draft {
     folder: TempDir,
     /// Those that [`Self::create`] made. A format may have put others beside them.
     main_files: Vec<PathBuf>,
-    syncer: Option<JoinHandle<io::Result<()>>>,
+    latest: Option<Arc<Mutex<GrowingFile>>>,
 }
 
 impl Draft {
@@ -29,22 +28,20 @@ impl Draft {
         builder.prefix(".geoingest-").suffix(".tmp").permissions(Permissions::from_mode(0o700));
         let parent = if scheme_of(path).is_some() { &std::env::temp_dir() } else { folder_of(path) };
         let folder = builder.tempdir_in(parent).map_err(|cause| cause.kind())?;
-        Ok(Self { folder, main_files: Vec::new(), syncer: None })
+        Ok(Self { folder, main_files: Vec::new(), latest: None })
     }
 
     /// Starts the file that will be at `target`. The one before it must have been dropped.
     pub fn create(&mut self, target: &Path) -> io::Result<geoingest_formats::Output> {
-        self.wait_for_sync()?;
+        self.finish_latest()?;
         let path = self.folder.path().join(target.file_name().ok_or(io::ErrorKind::InvalidFilename)?);
-        let (file, syncer) = SyncingFile::new(File::create_new(&path)?)?;
-        self.syncer = Some(syncer);
+        let file = Lent(Arc::clone(self.latest.insert(Arc::new(Mutex::new(GrowingFile::create_new(&path)?)))));
         self.main_files.push(path.clone());
         Ok(geoingest_formats::Output::file(file, path))
     }
 
-    fn wait_for_sync(&mut self) -> io::Result<()> {
-        let outcome = self.syncer.take().map_or(Ok(Ok(())), JoinHandle::join);
-        outcome.unwrap_or_else(|_| Err(io::Error::other("the sync did not finish")))
+    fn finish_latest(&mut self) -> io::Result<()> {
+        self.latest.take().map_or(Ok(()), |file| lock(&file).flush())
     }
 
     fn files(&self) -> io::Result<Vec<PathBuf>> {
@@ -53,7 +50,9 @@ impl Draft {
 
     /// The size of the latest file so far, without any beside it.
     pub fn latest_size(&self) -> io::Result<u64> {
-        self.main_files.last().map_or(Ok(0), |path| Ok(fs::metadata(path)?.len()))
+        let written = self.latest.as_ref().map_or(0, |file| lock(file).length());
+        // A format may write to the path itself.
+        self.main_files.last().map_or(Ok(0), |path| Ok(fs::metadata(path)?.len().max(written)))
     }
 
     /// The size of all its files.
@@ -63,7 +62,7 @@ impl Draft {
 
     /// Those that a format put beside the main files. The writers must have been dropped.
     fn side_files(&mut self) -> io::Result<Vec<PathBuf>> {
-        self.wait_for_sync()?;
+        self.finish_latest()?;
         let (mut side_files, main_files) = (self.files()?, HashSet::<_>::from_iter(&self.main_files));
         side_files.retain(|file| !main_files.contains(file));
         Ok(side_files)
@@ -134,45 +133,15 @@ pub(crate) fn sync_folder_of(path: &Path) -> io::Result<()> {
     sync_folder(folder_of(path))
 }
 
-/// A file that another thread syncs while it grows, so that little is left for the last sync to wait for.
-struct SyncingFile {
-    file: File,
-    unsynced: usize,
-    nudge: SyncSender<()>,
-}
+/// The format writes to it, and the draft finishes it.
+struct Lent(Arc<Mutex<GrowingFile>>);
 
-impl SyncingFile {
-    /// The thread ends once the file is dropped.
-    fn new(file: File) -> io::Result<(Self, JoinHandle<io::Result<()>>)> {
-        let (nudge, nudges) = sync_channel(1);
-        let twin = file.try_clone()?;
-        let syncer =
-            thread::spawn(move || nudges.iter().try_for_each(|()| twin.sync_data().map(|()| release_pages(&twin))));
-        Ok((Self { file, unsynced: 0, nudge }, syncer))
-    }
-}
-
-impl Write for SyncingFile {
+impl Write for Lent {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        const SYNC_EVERY: usize = 8 << 20;
-        let count = self.file.write(bytes)?;
-        self.unsynced += count;
-        if self.unsynced >= SYNC_EVERY {
-            self.unsynced = 0;
-            // If a nudge is already waiting, one is enough.
-            let _ = self.nudge.try_send(());
-        }
-        Ok(count)
+        lock(&self.0).write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
+        lock(&self.0).flush()
     }
-}
-
-/// Lets the system use the memory of what is on disk for what comes next, which is cheaper than finding more.
-fn release_pages(file: &File) {
-    // It is only advice.
-    #[cfg(target_os = "linux")]
-    let _ = rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed);
 }

@@ -28,7 +28,6 @@ mod site;
 mod staging;
 mod sweep;
 mod tables;
-mod writeback;
 mod writer;
 
 use std::collections::HashMap;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use geoingest_geoparquet::{Codec, FileWriter, Layout};
+use geoingest_store::GrowingFile;
 
 use crate::fault::{At, Result};
 use crate::log::statistics;
 use crate::regroup::Regrouper;
 use crate::staging::{StagedFile, Staging};
-use crate::writeback::Writeback;
 
 /// What all the files of one commit share.
 pub(crate) struct Output {
@@ -35,7 +35,7 @@ impl Output {
 /// The files of one partition, of which the last may be open.
 pub(crate) struct PartitionFiles {
     partition: String,
-    open: Option<(PathBuf, FileWriter<Writeback>)>,
+    open: Option<(PathBuf, FileWriter<GrowingFile>)>,
     closed: Vec<StagedFile>,
 }
 
@@ -50,12 +50,7 @@ impl PartitionFiles {
                 open
             } else {
                 let (path, file) = output.staging.create_file()?;
-                let writer = FileWriter::new(
-                    Writeback::new(file),
-                    Arc::clone(&output.layout),
-                    Codec::Snappy,
-                    Some(output.target_size),
-                );
+                let writer = FileWriter::new(file, Arc::clone(&output.layout), Codec::Snappy, Some(output.target_size));
                 let writer = writer.at(&path)?;
                 self.open.insert((path, writer))
             };

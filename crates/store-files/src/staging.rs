@@ -1,10 +1,9 @@
 //! Where a transaction keeps its files until it commits: a hidden folder on a disk, made when it is first needed.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use geoingest_store::lock;
+use geoingest_store::{GrowingFile, lock};
 use uuid::Uuid;
 
 use crate::fault::{At, Result, fail};
@@ -48,9 +47,9 @@ impl Staging {
         if self.path.is_dir() { Ok(&self.path) } else { fail(SWEPT) }
     }
 
-    pub fn create_file(&self) -> Result<(PathBuf, File)> {
+    pub fn create_file(&self) -> Result<(PathBuf, GrowingFile)> {
         let path = self.folder()?.join(Uuid::new_v4().simple().to_string());
-        let file = File::create_new(&path).at(&path)?;
+        let file = GrowingFile::create_new(&path).at(&path)?;
         Ok((path, file))
     }
 }

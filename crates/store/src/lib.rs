@@ -11,6 +11,7 @@ mod compact;
 mod edit;
 mod error;
 mod extra;
+mod growing_file;
 mod query;
 mod receipt;
 mod sort;
@@ -27,11 +28,12 @@ pub use error::StoreError;
 pub use extra::Extra;
 use geoingest_core::{Attribute, FeatureBatch, FeatureSink, FeatureType, Refusal};
 pub use geoingest_filter::{Authorisations, Key, Outline, Summary};
+pub use growing_file::GrowingFile;
 pub use query::{Narrowing, Plan, Query, QueryError};
 pub use receipt::Receipt;
 pub use sort::{SortedPiece, Sorter};
 pub use statistics::{Extent, Statistics};
-pub use system::{lock, sync_folder};
+pub use system::{cores, lock, sync_folder};
 
 /// Opening a store changes nothing: one that does not exist yet has no types, and the first commit makes it.
 pub trait DataStore: Send + Sync {

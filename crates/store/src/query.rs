@@ -1,8 +1,7 @@
 //! Which features are asked for. A store only narrows the search: what matches is decided here, for all stores alike.
 
-use std::num::NonZeroUsize;
+use std::iter;
 use std::sync::Arc;
-use std::{iter, thread};
 
 use arrow_array::Array;
 use geoingest_core::parallel::in_order;
@@ -11,7 +10,7 @@ use geoingest_core::{AttributeType, FeatureBatch, FeatureType, did_you_mean};
 use geoingest_filter::{Authorisations, Filter, FilterError, Outline};
 
 use crate::sort::{Order, Sorter};
-use crate::{Scan, ScanPart, StoreError};
+use crate::{Scan, ScanPart, StoreError, cores};
 
 /// Stands for the feature id among attribute names, unless an attribute has this name.
 const ID: &str = "id";
@@ -199,8 +198,7 @@ impl Scan {
         self,
         work: impl Fn(FeatureBatch) -> T + Send + Sync + 'static,
     ) -> impl Iterator<Item = Result<T, StoreError>> {
-        let threads = thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        in_order(self.parts, threads, move |part| part().map(&work))
+        in_order(self.parts, cores(), move |part| part().map(&work))
     }
 }
 

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread;
+
+use geoingest_store::cores;
 
 use crate::fault::Fault;
 use crate::raw::Database;
@@ -24,15 +25,13 @@ pub(super) fn open(path: &Path) -> Result<Option<(Database, Readers)>, Fault> {
     if !connect::exists(path)? {
         return Ok(None);
     }
-    let count = thread::available_parallelism().map_or(1, usize::from).min(MOST_READERS);
+    let count = cores().min(MOST_READERS);
     loop {
         let (own, shared) = connect::patiently(&|| {}, || {
-            let open = || -> Result<_, Fault> {
-                let database = connect::open(path)?;
-                database.execute_batch("PRAGMA cache_size = 32; PRAGMA temp_store = MEMORY")?;
-                Ok(database)
-            };
-            let (own, shared) = (open()?, (0..count).map(|_| open()).collect::<Result<Vec<_>, _>>()?);
+            let own = connect::open(path)?;
+            own.execute_batch("PRAGMA cache_size = 32; PRAGMA temp_store = MEMORY")?;
+            // These are given no setting, since that would make each parse the schema even to read only pages.
+            let shared = (0..count).map(|_| connect::open(path)).collect::<Result<Vec<_>, _>>()?;
             // In WAL mode a commit can fall between two of the starts. If one did, the version shows it.
             let before = data_version(&own)?;
             let mut after = before;
