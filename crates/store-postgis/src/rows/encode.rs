@@ -32,11 +32,21 @@ pub(crate) struct Rows {
 }
 
 impl Rows {
-    /// The bytes with some more cells at the start of each row, from its place among these and its row in the batch.
-    pub(crate) fn after_numbers<const N: usize>(&self, numbers: impl Fn(i64, usize) -> [Option<i64>; N]) -> Vec<u8> {
+    /// How many of the extras at the end are null in every row.
+    pub(crate) fn unused_cells(&self) -> u16 {
+        self.needs.iter().rev().map_while(|is_needed| (!is_needed).then_some(1)).sum()
+    }
+
+    /// The bytes with some more cells at the start of each row, from its place among these and its row in the batch,
+    /// and without so many of the unused cells.
+    pub(crate) fn after_numbers<const N: usize>(
+        &self,
+        left_out: u16,
+        numbers: impl Fn(i64, usize) -> [Option<i64>; N],
+    ) -> Vec<u8> {
         let (mut bytes, mut start) = (Vec::with_capacity(self.bytes.len() + 12 * N * self.ends.len()), 0);
         for (place, &(row, end)) in (0..).zip(&self.ends) {
-            let count = u16::from_be_bytes([self.bytes[start], self.bytes[start + 1]]);
+            let count = u16::from_be_bytes([self.bytes[start], self.bytes[start + 1]]) - left_out;
             bytes.extend_from_slice(&(count + u16::try_from(N).unwrap_or_default()).to_be_bytes());
             for number in numbers(place, row) {
                 cell::write(
@@ -45,7 +55,7 @@ impl Rows {
                     &mut bytes,
                 );
             }
-            bytes.extend_from_slice(&self.bytes[start + 2..end]);
+            bytes.extend_from_slice(&self.bytes[start + 2..end - usize::from(left_out) * cell::NULL.len()]);
             start = end;
         }
         bytes

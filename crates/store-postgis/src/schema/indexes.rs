@@ -13,9 +13,23 @@ pub(crate) const TEXT: AttributeType = AttributeType::Scalar(ScalarType::String)
 /// An index refuses an entry of more than 2,700 bytes, so ours hold only so many characters of a text.
 pub(crate) const PREFIX_CHARACTERS: usize = 256;
 
-/// With its default, the server sorts a million rows on disk. A value that someone chose is left alone.
-const ROOM_TO_SORT: &str = "SELECT set_config(name, '256MB', true) FROM pg_settings
-    WHERE name = 'maintenance_work_mem' AND source = 'default'";
+/// In kB. The server wants 32 MB for each process that shares in building a B-tree.
+const ROOM_FOR_BTREE: &str = "262144";
+
+/// In kB. Geometries sort fastest in runs that fit the processor's cache, as long as one pass can merge them all.
+fn room_for_gist(table: &Table) -> String {
+    format!("greatest(4096, sqrt(pg_relation_size({})) / 3)::int", literal(&table.relation()))
+}
+
+/// Runs a statement that builds an index, with so much memory to sort in. An amount that someone chose is left alone.
+fn build(connection: &mut Connection, room: &str, statement: &str) -> Result<(), Fault> {
+    let sql = format!(
+        "SELECT set_config(name, {room}::text, true) FROM pg_settings
+         WHERE name = 'maintenance_work_mem' AND source = 'default';
+         {statement}; SET LOCAL maintenance_work_mem TO DEFAULT"
+    );
+    connection.run(&sql).map(drop)
+}
 
 /// What of a column an index holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,9 +73,11 @@ impl Indexes {
         if existing.is_some() || !table.is_owned {
             return Ok(existing.unwrap_or(Indexed::Whole));
         }
-        let (name, method) = (identifier(column), if kind.is_geometry() { "gist" } else { "btree" });
+        let name = identifier(column);
+        let (method, room) =
+            if kind.is_geometry() { ("gist", room_for_gist(table)) } else { ("btree", ROOM_FOR_BTREE.into()) };
         let (indexed, entry) = if kind == TEXT { (Indexed::Prefix, prefix(&name)) } else { (Indexed::Whole, name) };
-        connection.run(&format!("{ROOM_TO_SORT}; CREATE INDEX ON {} USING {method} ({entry})", table.relation()))?;
+        build(connection, &room, &format!("CREATE INDEX ON {} USING {method} ({entry})", table.relation()))?;
         self.0.insert(column.into(), indexed);
         Ok(indexed)
     }
@@ -70,9 +86,11 @@ impl Indexes {
 /// The key's sequence goes on from `next`.
 pub(crate) fn add_primary_key(connection: &mut Connection, table: &Table, next: i64) -> Result<(), Fault> {
     let (relation, key) = (table.relation(), table.row_name.column());
-    connection
-        .run(&format!("{ROOM_TO_SORT}; ALTER TABLE {relation} ADD PRIMARY KEY ({key}), ALTER {key} RESTART {next}"))
-        .map(drop)
+    build(
+        connection,
+        ROOM_FOR_BTREE,
+        &format!("ALTER TABLE {relation} ADD PRIMARY KEY ({key}), ALTER {key} RESTART {next}"),
+    )
 }
 
 /// Another program's table gets only what its attributes ask for.

@@ -29,6 +29,8 @@ pub(crate) struct Writer {
     is_sole: bool,
     /// While this transaction has made the table and looked nothing up in it, the key of the next row.
     next_key: Option<i64>,
+    /// How many of the last columns no row has needed yet.
+    unused_columns: u16,
     is_altered: bool,
     has_appended: bool,
     has_staged: bool,
@@ -61,6 +63,7 @@ impl Writer {
             table,
             is_sole: lock == Lock::Sole,
             next_key,
+            unused_columns: u16::MAX,
             is_altered: false,
             has_appended: false,
             has_staged: false,
@@ -130,15 +133,19 @@ impl Writer {
         let Some(columns) = self.targets().into_iter().collect::<Option<Vec<_>>>().filter(|_| takes_all) else {
             return self.merge(&rows, None);
         };
-        let (relation, columns) = (table.relation(), list(columns));
+        let relation = table.relation();
         if let Some(next) = &mut self.next_key {
             // Counting here is faster than the sequence, and freezing spares the first reader from writing every page.
+            self.unused_columns = self.unused_columns.min(rows.unused_cells());
+            let columns = columns[..columns.len() - usize::from(self.unused_columns)].join(",");
             let copy =
                 format!("COPY {relation} ({},{columns}) FROM STDIN (FORMAT binary, FREEZE)", table.row_name.column());
-            self.transaction.upload(&copy, rows.after_numbers(|place, _| [Some(*next + place)]))?;
+            self.transaction
+                .upload(&copy, rows.after_numbers(self.unused_columns, |place, _| [Some(*next + place)]))?;
             *next = next.saturating_add_unsigned(rows.ends.len() as u64);
         } else {
-            self.transaction.upload(&format!("COPY {relation} ({columns}) FROM STDIN (FORMAT binary)"), rows.bytes)?;
+            let copy = format!("COPY {relation} ({}) FROM STDIN (FORMAT binary)", list(columns));
+            self.transaction.upload(&copy, rows.bytes)?;
         }
         Ok(Vec::new())
     }

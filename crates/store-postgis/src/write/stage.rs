@@ -55,7 +55,7 @@ impl Writer {
              SET CONSTRAINTS ALL IMMEDIATE; {clear}"
         ))?;
 
-        let bytes = rows.after_numbers(|place, row| [Some(place), keys.map(|keys| keys[row].0)]);
+        let bytes = rows.after_numbers(0, |place, row| [Some(place), keys.map(|keys| keys[row].0)]);
         self.transaction.upload(&format!("COPY {stage} FROM STDIN (FORMAT binary)"), bytes)?;
         Ok(stage)
     }
