@@ -183,11 +183,11 @@ pub(crate) fn save(connection: &Connection, layer: &Layer) -> Result<(), Fault> 
     Ok(())
 }
 
-/// For a layer that is saved under the names that it has. It writes one page, or none if nothing has changed.
-pub(crate) fn update(connection: &Connection, layer: &Layer) -> Result<(), Fault> {
-    let sql = "UPDATE gpkgext_geoingest_types SET definition = ? WHERE type_name = ?";
-    connection.prepare_cached(sql)?.execute((definition_of(layer)?, layer.feature_type.name()))?;
-    Ok(())
+/// `false` unless the layer is saved under the names that it has. It writes one page, or none if nothing has changed.
+pub(crate) fn update(connection: &Connection, layer: &Layer) -> Result<bool, Fault> {
+    let sql = "UPDATE gpkgext_geoingest_types SET definition = ? WHERE type_name = ? AND table_name = ?";
+    let values = (definition_of(layer)?, layer.feature_type.name(), &layer.table);
+    Ok(connection.prepare_cached(sql)?.execute(values)? > 0)
 }
 
 /// Another program may have dropped this type's table, and its receipts must not outlive their features.

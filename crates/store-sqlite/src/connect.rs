@@ -153,6 +153,9 @@ pub(crate) fn in_wal_mode(path: &Path) -> Result<Database, Fault> {
     catalog::is_geopackage(&database)?;
     // The log of a large load is cut back to this size once it has been copied.
     database.execute_batch("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 33554432")?;
+    // If a page changes after it has been spilled to the log, the commit reads and rewrites the log from there on. The
+    // last inner pages of a growing table change about once in a thousand new pages, and must stay cached so long.
+    database.execute_batch("PRAGMA cache_size = -20480")?;
     database.set_prepared_statement_cache_capacity(STATEMENTS);
     Ok(database)
 }

@@ -230,15 +230,18 @@ impl Writer {
 }
 
 /// The layer, and whether its triggers have to run.
-fn find_or_create(database: &Database, feature_type: &Arc<FeatureType>) -> Result<(Layer, bool), Fault> {
+fn find_or_create(database: &connect::Transaction, feature_type: &Arc<FeatureType>) -> Result<(Layer, bool), Fault> {
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, true)?;
     create::store(database)?;
     let layer = match catalog::layer(database, feature_type.name())? {
         Some(layer) => layer,
         None => create::layer(database, feature_type)?,
     };
-    // With this write, a folder that is read-only fails now, and not after the input has been read.
-    catalog::save(database, &layer)?;
+    // With this write, a folder that is read-only fails now, and not after the input has been read. A kept
+    // connection is spared it, since a page that changes both first and last makes the commit rewrite the whole log.
+    if !(database.is_kept() && catalog::update(database, &layer)?) {
+        catalog::save(database, &layer)?;
+    }
     let runs_triggers = has_foreign_triggers(database, &layer)? || may_run_out_of_keys(database, &layer)?;
     if runs_triggers {
         rtree::define_functions(database)?;
