@@ -13,6 +13,7 @@ use flate2::write::MultiGzDecoder;
 use geoingest_ingest::Input;
 use http_body_util::BodyExt;
 use serde::de::IgnoredAny;
+use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
 
@@ -21,6 +22,8 @@ use crate::{ApiError, Service};
 
 /// A longer body goes to a file.
 const HELD_BYTES: u64 = 1 << 20;
+/// The file is written in whole blocks of this size, which the system caches at half the cost of odd pieces.
+const BLOCK_BYTES: usize = 256 << 10;
 /// What a request counts as in the queue, besides its body.
 const REQUEST_BYTES: u64 = 4 << 10;
 /// A client may take this long over each byte, on top of the timeout.
@@ -87,6 +90,17 @@ impl Body {
         let mut bytes = Vec::new();
         self.reader().and_then(|mut reader| reader.read_to_end(&mut bytes)).map_err(ApiError::internal)?;
         Ok(bytes)
+    }
+}
+
+impl Drop for Body {
+    /// Freeing a large file takes a while, for which neither the reply nor other connections should wait.
+    fn drop(&mut self) {
+        if let Place::File(file) = std::mem::replace(&mut self.place, Place::Memory(Bytes::new()))
+            && let Ok(runtime) = Handle::try_current()
+        {
+            runtime.spawn_blocking(move || drop(file));
+        }
     }
 }
 
@@ -203,10 +217,13 @@ impl Sink {
             Self::Plain(spool) if spool.length == 0 => spool.hold(rest),
             _ => self.add(&rest)?,
         }
-        let spool = match self {
+        let mut spool = match self {
             Self::Plain(spool) => spool,
             Self::Gzip(decoder) => decoder.finish().map_err(of_decoder)?,
         };
+        if spool.file.is_some() {
+            spool.spill(spool.held.len())?;
+        }
         let Spool { held, file, length, hasher, memory, disk, .. } = spool;
         let place = file.map_or_else(|| Place::Memory(held.into()), Place::File);
         Ok(Body { place, length, hash: hasher.map(|hasher| hasher.finalize()), memory, _disk: disk })
@@ -252,11 +269,13 @@ impl Spool {
         }
         self.make_room(self.length)?;
         self.hasher.iter_mut().for_each(|hasher| _ = hasher.update(bytes));
-        if self.length <= HELD_BYTES {
-            self.held.extend_from_slice(bytes);
-            return Ok(());
-        }
-        self.spill(bytes).map_err(|error| {
+        self.held.extend_from_slice(bytes);
+        if self.length <= HELD_BYTES { Ok(()) } else { self.spill(self.held.len() / BLOCK_BYTES * BLOCK_BYTES) }
+    }
+
+    /// Moves the first `count` of the held bytes to the file.
+    fn spill(&mut self, count: usize) -> Result<(), ApiError> {
+        self.write_out(count).map_err(|error| {
             let folder = self.service.config.state_folder.display();
             tracing::error!(%error, "cannot spool a body to {folder}");
             ApiError::unavailable(format!("the body cannot be spooled: {error}"))
@@ -264,13 +283,14 @@ impl Spool {
     }
 
     /// The file has no name, so not even a crash leaves it behind.
-    fn spill(&mut self, bytes: &[u8]) -> io::Result<()> {
+    fn write_out(&mut self, count: usize) -> io::Result<()> {
         let folder = &self.service.config.state_folder;
         let create = || std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
         let file = self.file.take().map_or_else(create, Ok)?;
-        let file = self.file.insert(file);
-        file.write_all(&std::mem::take(&mut self.held))?;
-        file.write_all(bytes)
+        self.file.insert(file).write_all(&self.held[..count])?;
+        self.held.drain(..count);
+        self.held.shrink_to(2 * BLOCK_BYTES);
+        Ok(())
     }
 }
 
