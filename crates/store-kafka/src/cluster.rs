@@ -92,15 +92,17 @@ impl Cluster {
 
     /// How many partitions a topic has. `None` if there is no such topic.
     pub fn partitions(&self, topic: &str) -> Result<Option<i32>, StoreError> {
-        self.ask(format_args!("look up the topic {topic}"), |wait| {
-            let metadata = self.probe.fetch_metadata(Some(topic), wait)?;
-            let Some(found) = metadata.topics().first() else { return Ok(None) };
-            match found.error().map(Code::from) {
-                None => Ok(found.partitions().len().try_into().ok()),
-                Some(Code::UnknownTopicOrPartition) => Ok(None),
-                Some(code) => Err(KafkaError::MetadataFetch(code)),
-            }
-        })
+        self.ask(format_args!("look up the topic {topic}"), |wait| self.count_partitions(topic, wait))
+    }
+
+    pub(crate) fn count_partitions(&self, topic: &str, wait: Duration) -> KafkaResult<Option<i32>> {
+        let metadata = self.probe.fetch_metadata(Some(topic), wait)?;
+        let Some(found) = metadata.topics().first() else { return Ok(None) };
+        match found.error().map(Code::from) {
+            None => Ok(found.partitions().len().try_into().ok()),
+            Some(Code::UnknownTopicOrPartition) => Ok(None),
+            Some(code) => Err(KafkaError::MetadataFetch(code)),
+        }
     }
 
     /// The offsets that a partition holds now.

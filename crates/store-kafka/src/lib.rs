@@ -3,9 +3,9 @@
 //! A [`Cluster`] makes the clients, and tries again while the brokers are away. [`Messages`] hold what is read or is to
 //! be sent, and `meaning` tells a change from a delete or a clear. A change's value is Avro or `kryo`.
 //!
-//! The `writer` keeps its messages in a `spool` until the commit hands them to the `sender`. A scan or a look-up has a
-//! `reader` go through the whole topic, and keeps the last message of each id as the `state`.
-//! A [`Member`] of a consumer group follows a topic instead.
+//! The `writer` keeps its messages in a `spool` until the commit sorts them into `partitions` for the `sender`.
+//! A scan or a look-up has a `reader` go through the whole topic, and keeps the last message of each id as the
+//! `state`. A [`Member`] of a consumer group follows a topic instead.
 
 mod catalog;
 mod cluster;
@@ -14,6 +14,7 @@ mod meaning;
 mod member;
 mod messages;
 mod options;
+mod partitions;
 mod reader;
 mod sender;
 mod spool;

@@ -11,23 +11,23 @@ use rdkafka::config::RDKafkaLogLevel;
 const BROKER_DEFAULT: i32 = -1;
 
 /// Nothing is lost or doubled only so long as these stand.
-const FIXED: [(&str, &str); 8] = [
+const FIXED: [(&str, &str); 7] = [
     ("acks", "all"),
     ("enable.idempotence", "true"),
     ("delivery.report.only.error", "true"),
-    ("partitioner", "murmur2_random"),
     ("enable.auto.commit", "false"),
     ("enable.partition.eof", "true"),
     ("auto.offset.reset", "error"),
     ("group.protocol", "classic"),
 ];
-/// Other names of those, and what the address or the way of reading settles.
-const RESERVED: [&str; 6] = [
+/// Other names of those, and what the address, the type or the way of reading settles.
+const RESERVED: [&str; 7] = [
     "request.required.acks",
     "auto.commit.enable",
     "bootstrap.servers",
     "metadata.broker.list",
     "partition.assignment.strategy",
+    "partitioner",
     "transactional.id",
 ];
 

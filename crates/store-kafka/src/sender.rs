@@ -60,11 +60,14 @@ impl Senders {
     pub fn send_to(
         &self,
         topic: &str,
+        partitions: i32,
         size_limit: usize,
         work: impl FnOnce(&Sender) -> Result<(), StoreError>,
     ) -> Result<(), StoreError> {
-        let idle = lock(&self.idle).remove(topic).filter(|sender| sender.size_limit == size_limit);
-        let sender = idle.map_or_else(|| Sender::new(&self.cluster, topic, size_limit), Ok)?;
+        let idle = lock(&self.idle).remove(topic);
+        // A producer would refuse a partition that was added since it last asked.
+        let idle = idle.filter(|sender| sender.size_limit == size_limit && sender.partitions == partitions);
+        let sender = idle.map_or_else(|| Sender::new(&self.cluster, topic, partitions, size_limit), Ok)?;
         work(&sender).and_then(|()| sender.flush()).inspect_err(|_| self.forget(topic))?;
         lock(&self.idle).insert(topic.into(), sender);
         Ok(())
@@ -72,7 +75,7 @@ impl Senders {
 
     /// For the catalog, whose entries are text and have no header.
     pub fn send_entries(&self, topic: &str, entries: &[(String, Option<String>)]) -> Result<(), StoreError> {
-        self.send_to(topic, USUAL_SIZE_LIMIT, |sender| {
+        self.send_to(topic, 1, USUAL_SIZE_LIMIT, |sender| {
             entries.iter().try_for_each(|(key, value)| {
                 let record = BaseRecord::to(topic).key(key.as_bytes()).partition(0);
                 sender.enqueue(BaseRecord { payload: value.as_ref().map(String::as_bytes), ..record })
@@ -85,6 +88,7 @@ pub(crate) struct Sender {
     cluster: Arc<Cluster>,
     producer: BaseProducer<Deliveries>,
     topic: String,
+    partitions: i32,
     size_limit: usize,
 }
 
@@ -114,21 +118,20 @@ impl ProducerContext for Deliveries {
 }
 
 impl Sender {
-    fn new(cluster: &Arc<Cluster>, topic: &str, size_limit: usize) -> Result<Self, StoreError> {
+    fn new(cluster: &Arc<Cluster>, topic: &str, partitions: i32, size_limit: usize) -> Result<Self, StoreError> {
         let context = Deliveries { watch: cluster.watch.clone(), first_failure: Mutex::default() };
         let producer =
             cluster.options.client.clone().set(SIZE_LIMIT, size_limit.to_string()).create_with_context(context);
         let producer = producer.map_err(|error| cluster.error(format_args!("write to the topic {topic}"), &error))?;
-        Ok(Self { cluster: Arc::clone(cluster), producer, topic: topic.into(), size_limit })
+        Ok(Self { cluster: Arc::clone(cluster), producer, topic: topic.into(), partitions, size_limit })
     }
 
-    /// With no partition, the key goes where Java's client would put it.
     #[inline]
-    pub fn send(&self, message: &Message<'_>, partition: Option<i32>) -> Result<(), StoreError> {
+    pub fn send(&self, message: &Message<'_>) -> Result<(), StoreError> {
         let headers =
             OwnedHeaders::new_with_capacity(1).insert(Header { key: VERSION_HEADER, value: Some(AVRO_VERSION) });
-        let Message { key, value: payload, .. } = *message;
-        self.enqueue(BaseRecord { key, payload, partition, headers: Some(headers), ..BaseRecord::to(&self.topic) })
+        let Message { key, value: payload, partition, .. } = *message;
+        self.enqueue(BaseRecord { key, payload, ..BaseRecord::to(&self.topic).partition(partition).headers(headers) })
     }
 
     #[inline]

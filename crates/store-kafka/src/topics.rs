@@ -30,18 +30,21 @@ impl Cluster {
         outcome
     }
 
-    /// Does nothing if the topic exists.
-    pub(crate) fn create_topic(&self, name: &str, partitions: i32, config: &[(&str, &str)]) -> Result<(), StoreError> {
-        if self.partitions(name)?.is_some() {
-            return Ok(());
+    /// Returns how many partitions it has, and does nothing else if it exists.
+    pub(crate) fn create_topic(&self, name: &str, partitions: i32, config: &[(&str, &str)]) -> Result<i32, StoreError> {
+        if let Some(count) = self.partitions(name)? {
+            return Ok(count);
         }
         let replication = TopicReplication::Fixed(self.options.replication);
         let topic = NewTopic { name, num_partitions: partitions, replication, config: config.into() };
         self.administer(&format!("create the topic {name}"), |admin, options| {
             checked(block_on(admin.create_topics([&topic], &options))?, Code::TopicAlreadyExists)
         })?;
-        // This waits until the brokers know of it.
-        self.offsets(name, 0).map(drop)
+        // A new topic takes a moment to reach every broker.
+        let unknown = KafkaError::MetadataFetch(Code::UnknownTopicOrPartition);
+        self.ask(format_args!("find the new topic {name}"), |wait| {
+            self.count_partitions(name, wait)?.filter(|count| *count > 0).ok_or_else(|| unknown.clone())
+        })
     }
 
     pub(crate) fn delete_topic(&self, name: &str) -> Result<(), StoreError> {

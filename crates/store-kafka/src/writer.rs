@@ -12,6 +12,7 @@ use geoingest_core::{
 use geoingest_store::{DataStore, FeatureWriter, KeyValue, Outline, Receipt, RowKey, StoreError};
 
 use crate::catalog::{Listing, receipt_entry};
+use crate::partitions::Runs;
 use crate::sender::Sender;
 use crate::spool::Spool;
 use crate::state::State;
@@ -146,28 +147,23 @@ impl Writer {
         if is_overtaken { Err(StoreError::Overtaken { store: self.store.location().into() }) } else { Ok(()) }
     }
 
-    fn send(&self, sender: &Sender) -> Result<(), StoreError> {
-        let Listing { topic, has_java_partitioning, .. } = &self.listing;
-        let partitions = if *has_java_partitioning { None } else { self.store.cluster.partitions(topic)? };
+    fn send(&self, sender: &Sender, partitions: i32) -> Result<(), StoreError> {
+        let mut runs = Runs::new(sender, partitions, self.listing.has_java_partitioning);
+        let settle = |runs: &mut Runs<'_>| runs.flush().map(|()| thread::sleep(Duration::from_millis(2)));
         for block in 0..self.unsent.len() {
             for (_, message) in self.unsent_block(block)?.each() {
-                let partition = partitions.map(|count| old_partition(message.key.unwrap_or_default(), count));
                 if message.is_clear() {
                     // Only its time orders it against the messages of other partitions.
-                    let settle = || sender.flush().map(|()| thread::sleep(Duration::from_millis(2)));
-                    settle().and_then(|()| sender.send(&message, partition)).and_then(|()| settle())?;
+                    settle(&mut runs)?;
+                    runs.push(&message)?;
+                    settle(&mut runs)?;
                 } else {
-                    sender.send(&message, partition)?;
+                    runs.push(&message)?;
                 }
             }
         }
-        Ok(())
+        runs.flush()
     }
-}
-
-/// Where GeoMesa puts a key in a type that does not ask for Java's partitioning.
-fn old_partition(key: &[u8], partitions: i32) -> i32 {
-    (murmur3::murmur3_32_of_slice(key, 0x3c07_4a61).cast_signed() % partitions.max(1)).abs()
 }
 
 impl FeatureSink for Writer {
@@ -264,12 +260,13 @@ impl FeatureWriter for Writer {
     fn commit(self: Box<Self>, receipts: &[Receipt]) -> Result<(), StoreError> {
         let (KafkaStore { cluster, catalog, senders }, listing) = (&self.store, &self.listing);
         self.check_not_overtaken(receipts)?;
-        cluster.create_topic(&listing.topic, cluster.options.partitions, &listing.topic_config())?;
+        let partitions = cluster.create_topic(&listing.topic, cluster.options.partitions, &listing.topic_config())?;
         if self.stored.as_ref() != Some(listing) {
             catalog.write(senders, &listing.entries(self.stored.is_none()).map_err(|error| self.failed(error))?)?;
         }
         if self.unsent.len() > 0 {
-            senders.send_to(&listing.topic, self.encoder.size_limit, |sender| self.send(sender))?;
+            senders
+                .send_to(&listing.topic, partitions, self.encoder.size_limit, |sender| self.send(sender, partitions))?;
         }
         let entries = receipts.iter().map(|receipt| receipt_entry(listing.feature_type.name(), receipt));
         catalog.write(senders, &entries.collect::<Result<Vec<_>, _>>().map_err(|error| self.failed(error))?)

@@ -30,7 +30,9 @@ pub struct Raw<'a> {
 
 impl Mock {
     pub fn new() -> Self {
-        Self { producer: ClientConfig::new().set("test.mock.num.brokers", "1").create().unwrap(), log: Arc::default() }
+        let mut config = ClientConfig::new();
+        config.set("test.mock.num.brokers", "1").set("partitioner", "murmur2").set("enable.idempotence", "true");
+        Self { producer: config.create().unwrap(), log: Arc::default() }
     }
 
     /// With the catalog `geo`, which lists `ships` as GeoMesa would.
@@ -62,6 +64,14 @@ impl Mock {
         let Raw { key, value: payload, time: timestamp, partition, .. } = *raw;
         let record = BaseRecord { key, payload, timestamp, headers, ..BaseRecord::to(topic).partition(partition) };
         self.producer.send(record).map_err(|(error, _)| error).unwrap();
+        while self.producer.flush(Duration::from_millis(1)).is_err() {}
+    }
+
+    /// Each to the partition that Java's client would choose.
+    pub fn send_keys(&self, topic: &str, keys: &[String]) {
+        for key in keys {
+            self.producer.send(BaseRecord::<_, ()>::to(topic).key(key)).map_err(|(error, _)| error).unwrap();
+        }
         while self.producer.flush(Duration::from_millis(1)).is_err() {}
     }
 

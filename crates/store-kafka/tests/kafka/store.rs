@@ -101,6 +101,21 @@ fn keys_go_to_the_partitions_that_geomesa_chooses() {
 }
 
 #[test]
+fn each_partition_gets_in_order_what_another_client_would_send_it() {
+    let (mock, mut random) = (Mock::with_ships("name:String", 3), fastrand::Rng::with_seed(7));
+    let ids: Vec<String> = (0..1500).map(|row| (0..=row % 9).map(|_| random.char('a'..='é')).collect()).collect();
+    let name = "x".repeat(400);
+    load(&mock.store(), &[named(&ids.iter().map(|id| (id.as_str(), name.as_str())).collect::<Vec<_>>())]);
+
+    mock.cluster().create_topic("other", 3, 1).unwrap();
+    mock.send_keys("other", &ids);
+    for partition in 0..3 {
+        let keys = |topic| mock.messages(topic, partition).into_iter().map(|own| own.key().unwrap().to_vec());
+        assert!(keys("geo-ships").eq(keys("other")), "partition {partition}");
+    }
+}
+
+#[test]
 fn the_state_is_the_last_message_of_each_id() {
     let mock = Mock::with_ships("name:String", 3);
     let store = mock.store();
