@@ -1,5 +1,7 @@
 //! Avro's binary encoding. No length or count is trusted beyond the bytes that are there.
 
+use std::num::NonZero;
+
 use geoingest_core::{ReadError, RowError, Value, limits};
 
 /// Why the end of a value cannot be found.
@@ -71,7 +73,20 @@ impl<'a> Cursor<'a> {
             }
             zigzag |= u64::from(byte & 0x7f) << shift;
         }
-        Ok((zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed())
+        Ok(signed(zigzag))
+    }
+
+    /// A long that ends within the next eight bytes, if there are so many. It takes no branch on the length, which in
+    /// a column of measurements cannot be predicted.
+    #[inline]
+    pub fn short_long(&mut self) -> Option<i64> {
+        let word = u64::from_le_bytes(*self.rest.first_chunk()?);
+        let ends = NonZero::new(!word & 0x8080_8080_8080_8080)?;
+        self.rest = self.rest.get(ends.trailing_zeros() as usize / 8 + 1..)?;
+        let bytes = word & (ends.get() ^ (ends.get() - 1));
+        let pairs = bytes & 0x007f_007f_007f_007f | (bytes & 0x7f00_7f00_7f00_7f00) >> 1;
+        let halves = pairs & 0x0000_3fff_0000_3fff | (pairs & 0x3fff_0000_3fff_0000) >> 2;
+        Some(signed(halves & 0x0fff_ffff | (halves >> 32) << 28))
     }
 
     #[inline]
@@ -119,6 +134,11 @@ impl<'a> Cursor<'a> {
         *left -= 1;
         Ok(true)
     }
+}
+
+#[inline]
+fn signed(zigzag: u64) -> i64 {
+    (zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed()
 }
 
 #[inline]
@@ -190,4 +210,23 @@ pub(crate) fn write_scalar(value: Value<'_>, out: &mut Vec<u8>) {
 #[inline]
 pub(crate) fn check_record_size(bytes: usize) -> Result<(), RowError> {
     if bytes > limits::RECORD_BYTES { Err(RowError::new(Damage::TooLarge.to_string())) } else { Ok(()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_long_is_read_whatever_follows_it() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..10_000 {
+            let (number, after) = (random.i64(..) >> random.u32(..64), random.u64(..).to_le_bytes());
+            let mut bytes = Vec::new();
+            write_long(number, &mut bytes);
+            let expected = (bytes.len() <= 8).then_some((number, &after[..]));
+            bytes.extend(after);
+            let mut cursor = Cursor { rest: &bytes };
+            assert_eq!(cursor.short_long().map(|own| (own, cursor.rest)), expected);
+        }
+    }
 }

@@ -180,10 +180,20 @@ impl<'a> Reader<'a> {
     #[inline(never)]
     fn record(&mut self, record: &'a Record, depth: usize) -> Result<Value<'a>, Damage> {
         let members = self.members(record, depth)?;
+        let mut rest = self.walk.cursor.rest;
         for ((name, slot), field) in members.iter_mut().zip(&record.fields) {
-            self.read(field.node, slot, depth + 1)?;
-            self.blame(name);
+            if let Some(usual) = field.usual
+                && let Some(after) = usual.read(rest, slot)
+            {
+                rest = after;
+            } else {
+                self.walk.cursor.rest = rest;
+                self.read(field.node, slot, depth + 1)?;
+                self.blame(name);
+                rest = self.walk.cursor.rest;
+            }
         }
+        self.walk.cursor.rest = rest;
         Ok(Value::Record(self.scratch.arena.alloc(RecordValue { name: &record.name.short, members })))
     }
 

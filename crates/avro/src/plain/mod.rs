@@ -12,6 +12,7 @@ mod properties;
 mod resolve;
 mod schema;
 mod time;
+mod usual;
 pub(crate) mod write;
 
 pub use decode::{Datum, LogicalTypes};

@@ -4,6 +4,7 @@ use geoingest_core::logical::{Decimal, Tick};
 use serde_json::{Map, Value as Json};
 
 use super::resolve::Adapter;
+use super::usual::Usual;
 
 pub(super) enum Node {
     Null,
@@ -47,6 +48,7 @@ pub(super) struct Record {
 pub(super) struct Field {
     pub name: String,
     pub node: usize,
+    pub usual: Option<Usual>,
     pub aliases: Vec<String>,
     /// As JSON.
     pub default: Option<String>,

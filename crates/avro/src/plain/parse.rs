@@ -8,6 +8,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::node::{Enum, Field, Logical, Name, Node, Record, type_name, without_null};
 use super::properties::counts_epoch_millis;
+use super::usual::Usual;
 
 #[derive(Default)]
 pub(super) struct Parser {
@@ -132,7 +133,8 @@ impl Parser {
                 Node::Logical(Logical::Timestamp { tick: Tick::Millisecond, is_local: false }, self.add(Node::Long));
         }
         let default = json.get("default").map(Json::to_string);
-        Field { name: name.into(), node, aliases: aliases(json), default, properties }
+        let usual = Usual::of(&self.nodes, node);
+        Field { name: name.into(), node, usual, aliases: aliases(json), default, properties }
     }
 
     /// A logical type that is unknown, or does not suit its type, is ignored, as the specification asks.

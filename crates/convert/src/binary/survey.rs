@@ -115,8 +115,18 @@ struct Surveyor<'o> {
     outline: &'o Outline,
     findings: Findings,
     judge: Judge,
-    /// The leaves whose values matter, each with the place of its column in a record.
-    wanted: Option<Vec<(&'o Leaf, usize)>>,
+    wanted: Option<Vec<Wanted<'o>>>,
+}
+
+/// A leaf that the records have. What does not change from one to the next is worked out once.
+struct Wanted<'o> {
+    /// The place of its top-level column in a record, and among the findings.
+    place: usize,
+    child: usize,
+    /// What to follow inside that.
+    members: &'o [String],
+    holds_numerals: bool,
+    wants_values: bool,
 }
 
 impl Sink for Surveyor<'_> {
@@ -132,19 +142,33 @@ impl Sink for Surveyor<'_> {
         let Ok(Entry { columns: columns @ [_, ..], .. }) = entry else { return Ok(()) };
         let wanted = wanted.get_or_insert_with(|| {
             let places: HashMap<_, _> = columns.iter().map(|(name, _)| *name).zip(0..).collect();
-            outline.leaves.iter().filter_map(|leaf| Some((leaf, *places.get(&*leaf.path[0])?))).collect()
+            let wanted = outline.leaves.iter().filter_map(|leaf| {
+                Some(Wanted {
+                    place: *places.get(&*leaf.path[0])?,
+                    child: findings.columns.place_of(&leaf.path[0]),
+                    members: &leaf.path[1..],
+                    holds_numerals: leaf.holds == Holds::Numerals,
+                    wants_values: column_of(findings, leaf).wants_values() || judge.counts_all_numbers,
+                })
+            });
+            wanted.collect()
         });
         judge.scratch.reset();
-        for (leaf, place) in wanted {
-            let column = column_of(findings, leaf);
-            let (value, members) = (columns[*place].1, &leaf.path[1..]);
-            match if members.is_empty() { value } else { member_at(value, members) } {
+        let children = findings.columns.children_mut();
+        for Wanted { place, child, members, holds_numerals, wants_values } in &*wanted {
+            let (mut column, mut value) = (&mut children[*child], &columns[*place].1);
+            let member;
+            if !members.is_empty() {
+                member = member_at(*value, members);
+                (column, value) = (members.iter().fold(column, |column, key| column.child(key)), &member);
+            }
+            match value {
                 Value::Null => {}
-                number if leaf.holds == Holds::Numerals => match java_text(number, scratch) {
+                number if *holds_numerals => match java_text(*number, scratch) {
                     digits if is_too_fine_for_a_double(digits) => column.value(Value::String(digits), judge),
                     digits => column.text(digits, judge),
                 },
-                value if column.wants_values() || judge.counts_all_numbers => column.value(value, judge),
+                value if *wants_values => column.value(*value, judge),
                 _ => column.vouch_for(1),
             }
         }

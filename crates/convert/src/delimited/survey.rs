@@ -96,6 +96,11 @@ fn findings(piece: &Piece, table: &Table, request: &Request) -> Result<Findings,
         }
         judge.scratch.reset();
         for (place, column) in findings.columns.children_mut().iter_mut().enumerate() {
+            if let Some(cell) = table.plain_text(&row, place, &decoded.text)
+                && column.usual_number(cell, &decoded.text.as_bytes()[row.cells[place].span.start..], &judge)
+            {
+                continue;
+            }
             if column.wants_values()
                 && let Value::String(cell) = table.value(&row, place, &decoded.text, &judge.scratch)
             {

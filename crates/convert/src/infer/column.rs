@@ -70,7 +70,8 @@ impl Column {
         &mut self.children[place]
     }
 
-    fn place_of(&mut self, key: &str) -> usize {
+    /// The place of that column among the children.
+    pub fn place_of(&mut self, key: &str) -> usize {
         if let Some(place) = self.places.get(key) {
             return *place;
         }
@@ -131,6 +132,13 @@ impl Column {
         self.profile.text(cell, self.holds_codes, judge);
     }
 
+    /// Does what [`Self::text`] does for one more usual number in a column of numbers, and returns false for any other
+    /// cell. `onwards` is the cell and whatever follows it.
+    #[inline]
+    pub fn usual_number(&mut self, cell: &str, onwards: &[u8], judge: &Judge) -> bool {
+        self.profile.usual_number(cell, onwards, judge)
+    }
+
     /// Shows it a value. A String may be a date, a geometry or a coordinate, but is no other number.
     #[inline]
     pub fn value(&mut self, value: Value<'_>, judge: &Judge) {
@@ -138,6 +146,7 @@ impl Column {
     }
 
     /// Counts values that it need not be shown.
+    #[inline]
     pub fn vouch_for(&mut self, values: u64) {
         self.profile.values += values;
     }

@@ -149,10 +149,14 @@ impl Reach {
         self.count += 1;
         self.has_fraction = self.has_fraction || size.fract() > 0.0;
         // Rows of nines stand for an unknown position.
-        if size > 90.0 && ![99.0, 99.9, 99.99, 999.0, 999.9, 999.99, 9999.0, 99999.0].contains(&size) {
-            self.only_longitudes += u64::from(size <= 180.0);
-            self.projected += u64::from(size > 360.0);
-            self.sample.get_or_insert(coordinate);
+        if [99.0, 99.9, 99.99, 999.0, 999.9, 999.99, 9999.0, 99999.0].contains(&size) {
+            return;
+        }
+        // Half of all longitudes are past 90, so a branch on that would often be mispredicted.
+        self.only_longitudes += u64::from(size > 90.0) - u64::from(size > 180.0);
+        self.projected += u64::from(size > 360.0);
+        if self.sample.is_none() {
+            self.sample = (size > 90.0).then_some(coordinate);
         }
     }
 
@@ -183,8 +187,9 @@ impl Profile {
         let counts_numbers = self.is_coordinate || judge.counts_all_numbers;
         let is_open = self.seen & seen::TEXT == 0;
         if (counts_numbers || (is_open && !is_string && self.seen & seen::DATE == 0))
-            && self.number(text, counts_numbers, judge)
+            && let Some(numeral) = Numeral::of(text, &judge.scratch)
         {
+            self.number(text, numeral, judge);
             self.note(if is_string { seen::TEXT } else { seen::NUMBER });
         } else if is_open && self.date(text, judge) {
             self.note(seen::DATE);
@@ -215,8 +220,20 @@ impl Profile {
     }
 
     #[inline]
-    fn number(&mut self, text: &str, is_counted: bool, judge: &Judge) -> bool {
-        let Some(numeral) = Numeral::of(text, &judge.scratch) else { return false };
+    pub fn usual_number(&mut self, cell: &str, onwards: &[u8], judge: &Judge) -> bool {
+        if self.seen != seen::NUMBER || judge.date_format.is_some() {
+            return false;
+        }
+        let Some(numeral) = Numeral::usual(onwards, cell.len()) else { return false };
+        self.number(cell, numeral, judge);
+        self.values += 1;
+        true
+    }
+
+    #[expect(clippy::inline_always, reason = "little is left of it for a usual numeral")]
+    #[inline(always)]
+    fn number(&mut self, text: &str, numeral: Numeral, judge: &Judge) {
+        let is_counted = self.is_coordinate || judge.counts_all_numbers;
         let numbers = &mut self.numbers;
         for (sizes, size) in numbers.sizes.iter_mut().zip([numeral.point, numeral.comma]) {
             *sizes |= 1 << size.unwrap_or(Size::Code) as u8;
@@ -230,7 +247,6 @@ impl Profile {
             (None, None) => {}
         }
         amount.inspect(|amount| self.reach.add(*amount));
-        true
     }
 
     #[inline]

@@ -38,6 +38,28 @@ pub(crate) struct Numeral {
 }
 
 impl Numeral {
+    const INTEGER: Self = Self { point: Some(Size::Integer), comma: Some(Size::Integer) };
+    const FRACTION: Self = Self { point: Some(Size::Fraction), comma: None };
+
+    /// What [`Self::of`] gives for the first `length` bytes, if they are a short and plain number that is not near the
+    /// end. It looks at all the digits at once, since a loop over them is mispredicted whenever their count changes.
+    #[inline]
+    pub fn usual(bytes: &[u8], length: usize) -> Option<Self> {
+        const EACH: u128 = u128::MAX / 0xff;
+        let sign = usize::from(*bytes.first()? == b'-');
+        let window: &[u8; 16] = bytes[sign..].first_chunk()?;
+        let length = length.checked_sub(sign).filter(|length| (1..16).contains(length))?;
+        let values = u128::from_le_bytes(*window) ^ (EACH * 0x30);
+        // The top bit of each byte that is no digit.
+        let others = (((values & (EACH * 0x7f)) + EACH * 0x76) | values) & ((EACH * 0x80) >> (8 * (16 - length)));
+        if others == 0 {
+            return (length < 10 && (window[0] != b'0' || length == 1)).then_some(Self::INTEGER);
+        }
+        let whole = others.trailing_zeros() as usize / 8;
+        let is_fraction = others.is_power_of_two() && window[whole] == b'.' && !matches!(length - whole - 1, 0 | 3);
+        is_fraction.then_some(Self::FRACTION)
+    }
+
     #[inline]
     pub fn of(text: &str, scratch: &Scratch) -> Option<Self> {
         let unsigned = text.strip_prefix('-').unwrap_or(text).as_bytes();
@@ -45,12 +67,12 @@ impl Numeral {
         // Nearly every cell is one of these two.
         match unsigned[whole..] {
             [] if whole == 1 || (matches!(whole, 2..10) && unsigned[0] != b'0') => {
-                return Some(Self { point: Some(Size::Integer), comma: Some(Size::Integer) });
+                return Some(Self::INTEGER);
             }
             [b'.', ref rest @ ..]
                 if matches!(rest.len(), 1 | 2 | 4..100) && whole < 100 && digits(rest) == rest.len() =>
             {
-                return Some(Self { point: Some(Size::Fraction), comma: None });
+                return Some(Self::FRACTION);
             }
             _ => {}
         }
@@ -216,4 +238,25 @@ fn read_any<'a>(
     let is_scaled = matches!(kind, ScalarType::Integer | ScalarType::Long) && plain.contains('e');
     let value = parse_double(plain).filter(|_| is_scaled).map_or(Value::String(plain), Value::Double);
     coerce_scalar(value, kind, scratch).map_err(|_| misfit(""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_usual_numeral_is_what_the_full_reader_makes_of_it() {
+        let (mut random, scratch) = (fastrand::Rng::with_seed(5), Scratch::default());
+        let alphabet: Vec<_> = "00112345678901234567899..-,/: e\u{b0}".chars().collect();
+        let mut usual = 0;
+        for _ in 0..20_000 {
+            let [cell, after]: [String; 2] =
+                [random.usize(..18), 16].map(|length| (0..length).filter_map(|_| random.choice(&alphabet)).collect());
+            if let Some(numeral) = Numeral::usual([&*cell, &after].concat().as_bytes(), cell.len()) {
+                assert_eq!(Some(numeral), Numeral::of(&cell, &scratch), "{cell}");
+                usual += 1;
+            }
+        }
+        assert!(usual > 2000, "{usual}");
+    }
 }

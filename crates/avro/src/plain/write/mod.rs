@@ -29,6 +29,7 @@ use self::value::Writer;
 use super::from_json::default_of;
 use super::node::{Field, Logical, Node, without_null};
 use super::schema::Schema;
+use super::usual::branch_byte;
 use crate::binary::{check_record_size, write_scalar};
 use crate::container::{Codec, ContainerWriter};
 
@@ -195,8 +196,7 @@ fn rounded<'a>(value: Value<'a>, scale: u8, scratch: &'a Scratch, losses: &mut L
 /// Whether an attribute's values need no fitting to the node, and if so the byte that comes before each.
 #[expect(clippy::option_option, reason = "there need be no such byte")]
 fn direct(nodes: &[Node], node: usize, kind: AttributeType) -> Option<Option<u8>> {
-    let inner = without_null(nodes, node);
-    match (kind, &nodes[inner]) {
+    match (kind, &nodes[without_null(nodes, node)]) {
         (AttributeType::Geometry(_), Node::Bytes) => {}
         (AttributeType::Scalar(kind), inner) => match (kind, inner) {
             (ScalarType::String, Node::String)
@@ -211,11 +211,7 @@ fn direct(nodes: &[Node], node: usize, kind: AttributeType) -> Option<Option<u8>
         },
         _ => return None,
     }
-    match &nodes[node] {
-        Node::Union(branches) if branches.len() <= 2 => Some(Some(if branches[0] == inner { 0 } else { 2 })),
-        Node::Union(_) => None,
-        _ => Some(None),
-    }
+    branch_byte(nodes, node)
 }
 
 impl BatchEncoder for PlainEncoder {
