@@ -74,6 +74,7 @@ pub trait Summary {
     fn range(&self, attribute: &str) -> (Option<Key>, Option<Key>);
     /// A box around all the attribute's geometries.
     fn bounds(&self, attribute: &str) -> Option<Bounds>;
+    fn may_have_nulls(&self, attribute: &str) -> bool;
 }
 
 impl Outline {
@@ -86,7 +87,8 @@ impl Outline {
         match self {
             Self::All(parts) => parts.iter().all(|part| part.admits(features)),
             Self::Any(parts) => parts.iter().any(|part| part.admits(features)),
-            Self::Ids(_) | Self::Null(_) => true,
+            Self::Ids(_) => true,
+            Self::Null(attribute) => features.may_have_nulls(attribute),
             Self::Between { attribute, least, most } => {
                 let (lowest, highest) = features.range(attribute);
                 reaches(highest.as_ref(), least.as_ref()) && reaches(most.as_ref(), lowest.as_ref())

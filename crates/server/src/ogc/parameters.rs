@@ -12,7 +12,7 @@ use super::collection::Collection;
 use super::links::escaped;
 use crate::ApiError;
 
-const KNOWN: [&str; 8] = ["f", "limit", "offset", "cursor", "bbox", "datetime", "filter", "filter-lang"];
+const KNOWN: [&str; 9] = ["f", "limit", "offset", "cursor", "bbox", "strict-bbox", "datetime", "filter", "filter-lang"];
 /// CQL2's comparisons and logic are spelt as ECQL's are, and the rest of it is a syntax error.
 const LANGUAGES: [&str; 3] = ["ecql-text", "cql-text", "cql2-text"];
 
@@ -59,7 +59,7 @@ impl Parameters {
 
     /// In ECQL. A parameter that is named after an attribute asks for that value.
     pub fn filter(&self, collection: &Collection) -> Result<Option<String>, ApiError> {
-        let feature_type = &collection.feature_type;
+        let (feature_type, geometry, time) = (&collection.feature_type, collection.geometry(), collection.date());
         // Each part is checked alone, so that a fault has its place and no bracket reaches into another part.
         let checked = |part: String| {
             let query = Query { filter: Some(part), ..Query::default() };
@@ -68,8 +68,9 @@ impl Parameters {
         let mut parts = Vec::new();
         for (name, value) in &self.0 {
             let part = match name.as_str() {
-                "bbox" => in_box(value, collection.geometry()),
-                "datetime" => in_time(value, collection.date()),
+                "bbox" => in_box(value, geometry).map(|test| or_null(test, geometry)),
+                "strict-bbox" => in_box(value, geometry),
+                "datetime" => in_time(value, time).map(|test| or_null(test, time)),
                 "filter" if value.trim().is_empty() => Ok(None),
                 "filter" => checked(value.clone()),
                 "filter-lang" if !LANGUAGES.contains(&value.as_str()) => Err("give ecql-text, or leave it out".into()),
@@ -109,6 +110,11 @@ fn in_box(text: &str, geometry: Option<&Attribute>) -> Result<Option<String>, St
         return Err("the south of the box is above its north".into());
     }
     Ok(geometry.map(|own| format!("BBOX({}, {west:?}, {south:?}, {east:?}, {north:?})", identifier(&own.name))))
+}
+
+/// The standard has a feature with no place match every box, and one with no time match every time.
+fn or_null(test: Option<String>, attribute: Option<&Attribute>) -> Option<String> {
+    Some(format!("({}) OR {} IS NULL", test?, identifier(&attribute?.name)))
 }
 
 /// Both ends are included, and a date with no time stands for its whole day.

@@ -21,7 +21,7 @@ function itemsPath(more) {
     const [west, east] = view.getEast() - view.getWest() >= 360
       ? [-180, 180]
       : [view.getWest(), view.getEast()].map((lon) => L.Util.wrapNum(lon, [-180, 180], true));
-    parameters.set("bbox", [west, Math.max(view.getSouth(), -90), east, Math.min(view.getNorth(), 90)]);
+    parameters.set("strict-bbox", [west, Math.max(view.getSouth(), -90), east, Math.min(view.getNorth(), 90)]);
   }
   return `collections/${encodeURIComponent(type.id)}/items?${parameters}`;
 }

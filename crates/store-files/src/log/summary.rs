@@ -51,4 +51,16 @@ impl Summary for Statistics<'_> {
             max_y: float(&most["ymax"])?,
         })
     }
+
+    fn may_have_nulls(&self, attribute: &str) -> bool {
+        let feature_type = self.layout.feature_type();
+        let Some(place) = feature_type.index_of(attribute) else { return true };
+        let nulls = |column| &self.json["nullCount"][self.layout.schema().field(column).name()];
+        match (feature_type.attributes()[place].kind, self.layout.bbox_column_of(place)) {
+            (AttributeType::Scalar(_), _) => *nulls(place) != 0,
+            // A null geometry has no box.
+            (_, Some(column)) => nulls(column)["xmin"] != 0,
+            _ => true,
+        }
+    }
 }

@@ -79,15 +79,30 @@ impl Search<'_> {
 
     fn queries(&self, leaf: &Outline) -> Result<Option<Vec<String>>, Fault> {
         let layer = self.conditions.layer;
-        if let Outline::Meets { attribute, bounds } = leaf {
-            let is_main = |_: &&str| layer.feature_type.index_of(attribute) == layer.feature_type.default_geometry();
-            let Some(column) = layer.geometry_column().filter(is_main) else { return Ok(None) };
-            let [index, ..] = rtree::tables(&layer.table, column);
-            return Ok(catalog::has_table(self.connection, &index)?.then(|| vec![in_rtree(&index, *bounds)]));
+        if let Outline::Meets { attribute, .. } | Outline::Null(attribute) = leaf
+            && layer.feature_type.index_of(attribute) == layer.feature_type.default_geometry()
+            && let Some(column) = layer.geometry_column()
+        {
+            let [index, .., indexed_keys] = rtree::tables(&layer.table, column);
+            return Ok(match leaf {
+                _ if !catalog::has_table(self.connection, &index)? => None,
+                Outline::Meets { bounds, .. } => Some(vec![in_rtree(&index, *bounds)]),
+                _ if self.has_every_key(&indexed_keys)? => Some(Vec::new()),
+                // This reads the table, but several times faster than a scan that decodes it.
+                _ => Some(vec![format!("{} {} IS NULL", self.select, identifier(column))]),
+            });
         }
         let Some(terms) = self.conditions.terms(leaf) else { return Ok(None) };
         let is_indexed = terms.column == layer.key || indexes::exists(self.connection, &layer.table, terms.column)?;
         Ok(is_indexed.then(|| terms.any_of.iter().map(|term| format!("{} {term}", self.select)).collect()))
+    }
+
+    /// Whether the R-tree has as many rows as there is room for between the table's first key and its last.
+    fn has_every_key(&self, indexed_keys: &str) -> Result<bool, Fault> {
+        let layer = self.conditions.layer;
+        let [indexed, table, key] = [indexed_keys, &layer.table, &layer.key].map(identifier);
+        let span = format!("(SELECT max({key}) FROM {table}) - (SELECT min({key}) FROM {table}) + 1");
+        Ok(self.connection.query_row(&format!("SELECT count(*) IS ({span}) FROM {indexed}"), [], |row| row.get(0))?)
     }
 }
 
