@@ -34,6 +34,10 @@ impl Keeping {
         keeper
     }
 
+    pub(crate) fn is_on(&self) -> bool {
+        lock(&self.0).strong_count() > 0
+    }
+
     /// Waits for this process's other writers. `None` if the store is not kept open.
     pub(crate) fn turn(&self, on_wait: &dyn Fn()) -> Option<Turn> {
         let desk = Arc::clone(&lock(&self.0).upgrade()?.desk);

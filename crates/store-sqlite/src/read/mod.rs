@@ -30,7 +30,8 @@ use tree::Cursor;
 
 /// `None` if the store has no such type. The snapshot lasts until the scan and all its parts are dropped.
 pub(crate) fn scan(store: &GeoPackage, type_name: &str, narrowing: &Narrowing) -> Result<Option<Scan>, Fault> {
-    if candidates::looks_up_ids(&narrowing.outline) {
+    // A reader of a service may have no right to write, and building the index would hold up those who have.
+    if candidates::looks_up_ids(&narrowing.outline) && !store.keeping.is_on() {
         // Without the index the answer is the same, only slower.
         let _ = indexes::try_for_ids(&store.path, type_name);
     }
