@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use geoingest_core::FeatureType;
 use geoingest_store::DataStore;
+use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 
 pub(crate) use self::posts::Posted;
@@ -74,6 +75,9 @@ impl Ticket {
     }
 }
 
+/// Each is a thread, and a service's clients may name any number of types.
+const MOST_WRITERS: u64 = 256;
+
 /// By store location and type name.
 type Writers = Cache<(String, String), Arc<Queue>>;
 
@@ -86,7 +90,8 @@ pub struct WriterCache {
 impl WriterCache {
     pub fn new(policy: FlushPolicy) -> Self {
         let close = |_, queue: Arc<Queue>, _| queue.close();
-        let writers = Cache::builder().time_to_idle(policy.idle_timeout).eviction_listener(close).build();
+        let bounded = Cache::builder().max_capacity(MOST_WRITERS).eviction_policy(EvictionPolicy::lru());
+        let writers = bounded.time_to_idle(policy.idle_timeout).eviction_listener(close).build();
         Self { writers: Arc::new(writers), policy, is_draining: AtomicBool::new(false) }
     }
 
