@@ -51,6 +51,7 @@ fn links_lead_from_the_landing_page_to_a_feature() {
         for missing in ["buoys/items/b9", "buoys/items/b1','b2", "other", "..%2Fbuoys/items", "%00"] {
             service.get(&format!("/collections/{missing}")).has_status(404);
         }
+        assert!(service.get("/collections/%FF/items").has_status(400).json()["error"].is_string());
     }
 }
 
@@ -96,6 +97,41 @@ fn a_box_a_time_and_a_filter_choose_features() {
             service.get(&format!("{ITEMS}?{query}")).has_status(400).says(complaint);
         }
     }
+}
+
+#[test]
+fn a_feature_with_no_place_matches_every_box_and_one_with_no_time_every_time() {
+    for store in STORES {
+        let sandbox = Sandbox::new();
+        let service = Service::start(&sandbox, &format!("-c {store}"));
+        let names = |query: &str| {
+            let page = service.get(&format!("{ITEMS}?{query}")).json();
+            let features = page["features"].as_array().unwrap().iter();
+            let mut names: Vec<_> = features.map(|own| own["properties"]["name"].as_str().unwrap()).collect();
+            names.sort_unstable();
+            names.join(" ")
+        };
+        let load = |rows: &str| {
+            sandbox.pipe(&format!("put -f buoys -c {store}"), format!("name,time,lon,lat\n{rows}")).exits(0);
+        };
+        load("near,2024-02-01T00:00:00Z,1,1\nfar,2025-02-01T00:00:00Z,50,50\n");
+        assert_eq!([names("bbox=0,0,2,2"), names("datetime=2024-02-01")], ["near", "near"]);
+        // Nothing else in these loads matches, so an index or a file's statistics could rule them out.
+        load("nowhere,2025-02-01T00:00:00Z,,\nfar,2025-02-01T00:00:00Z,50,50\n");
+        load("never,,50,50\nfar,2025-02-01T00:00:00Z,50,50\n");
+        assert_eq!([names("bbox=0,0,2,2"), names("datetime=2024-02-01")], ["near nowhere", "near never"]);
+        assert_eq!([names("bbox=0,0,2,2&datetime=2024-02-01"), names("strict-bbox=0,0,2,2")], ["near", "near"]);
+    }
+}
+
+#[test]
+fn a_request_by_id_writes_nothing() {
+    let (sandbox, service) = serving(&rows(0..3), "store.gpkg");
+    service.get(&format!("{ITEMS}/b1")).has_status(200);
+    assert_eq!(ids_of(&service.get(&format!("{ITEMS}?filter=IN ('b2')")).json()), ["b2"]);
+    service.stop();
+    let store = rusqlite::Connection::open(sandbox.path("store.gpkg")).unwrap();
+    assert!(!store.prepare("SELECT 1 FROM pragma_index_list('buoys')").unwrap().exists([]).unwrap());
 }
 
 #[test]
@@ -257,7 +293,8 @@ fn recent_loads_show_rejects_unless_they_may_be_labelled() {
     let metrics = service.get_as("p", "/metrics");
     metrics.says("geoingest_records_written_total{source=\"folder\",type=\"buoys\"} 2\n");
     metrics.says("geoingest_http_requests_total{route=\"/loads\",status=\"403\"} 1\n");
-    assert!(!metrics.text().contains("type=\"closed\""));
+    let counted = |line: &&str| line.starts_with("geoingest_records_") && !line.ends_with(" 0");
+    assert!(metrics.text().lines().filter(counted).all(|line| line.contains("type=\"buoys\"")), "{}", metrics.text());
     let log = json_lines(service.log().split_once('\n').unwrap().1);
     let stored = log.iter().find(|line| line["input"] == "a.csv").unwrap();
     assert_eq!((&stored["message"], &stored["written"], &stored["rejected"]), (&json!("stored"), &json!(2), &json!(1)));

@@ -34,7 +34,8 @@ fn deliver(sandbox: &Sandbox, name: &str, content: impl AsRef<[u8]>) {
 fn drained(sandbox: &Sandbox, left: &[&str]) {
     let is_ours = |name: &String| [".geoingest", "done", "failed"].contains(&name.as_str());
     eventually(|| {
-        sandbox.names("in").iter().filter(|name| !is_ours(name)).eq(left) && sandbox.names("in/.geoingest") == ["lock"]
+        sandbox.names("in").iter().filter(|name| !is_ours(name)).eq(left)
+            && sandbox.names("in/.geoingest") == ["filed", "lock"]
     });
 }
 
@@ -65,6 +66,8 @@ fn files_go_to_done_or_failed_with_their_rejects_and_report() {
         service.stop();
 
         assert_eq!(sorted(sandbox.ids(&format!("export -c {store}"))), ids(0..5));
+        let history = sandbox.run(&format!("history -c {store}"));
+        assert!(history.stdout.contains("/in/good.csv") && !history.stdout.contains(".geoingest"));
         assert_eq!(
             sandbox.names("in/done"),
             ["good.csv", "mixed.csv", "mixed.csv.rejects.jsonl", "mixed.csv.report.json"]
@@ -106,6 +109,69 @@ fn a_file_is_left_while_its_writer_has_stalled() {
     drop(file);
     drained(&sandbox, &[]);
     assert_eq!(sandbox.ids("export -c store.gpkg"), ids(0..2));
+}
+
+#[test]
+fn a_file_that_grows_after_it_was_loaded_is_moved_to_failed() {
+    let sandbox = buoys();
+    configure(&sandbox, "", CONVERTED);
+    let first_part = rows(0..2) + BAD_ROW;
+    sandbox.write("in/a.csv", &first_part).write("in/b.csv", rows(2..3)).write("in/whole.csv", rows(3..4));
+    let service = watch(&sandbox, "store.gpkg");
+    drained(&sandbox, &[]);
+    // As a writer does whose open file has been moved.
+    let go_on = |name: &str| {
+        let mut file = File::options().append(true).open(sandbox.path(&format!("in/done/{name}"))).unwrap();
+        file.write_all(rows(8..9).as_bytes()).unwrap();
+    };
+    go_on("a.csv");
+    eventually(|| sandbox.path("in/failed/a.csv").exists());
+    assert!(service.log().contains("it grew after it was taken"));
+    drop(service);
+    go_on("b.csv");
+    let _service = watch(&sandbox, "store.gpkg");
+    eventually(|| sandbox.path("in/failed/b.csv").exists());
+
+    assert_eq!(sandbox.names("in/done"), ["whole.csv"]);
+    assert_eq!(
+        sandbox.names("in/failed"),
+        ["a.csv", "a.csv.rejects.jsonl", "a.csv.report.json", "b.csv", "b.csv.report.json"]
+    );
+    let report = report(&sandbox, "in/failed/a.csv");
+    assert_eq!(json!([report["status"], report["written"], report["rejected"]]), json!(["failed", 2, 1]));
+    assert!(report["error"].as_str().unwrap().contains(&format!("its first {} bytes", first_part.len())), "{report}");
+    assert_eq!(sorted(sandbox.ids("export -c store.gpkg")), ids(0..4));
+}
+
+#[test]
+fn a_report_gives_advice_that_a_flow_can_follow() {
+    let sandbox = Sandbox::new();
+    configure(&sandbox, "", "");
+    let _service = watch(&sandbox, "store.gpkg");
+    for (name, content) in [("a.csv", &b"n\n1\n"[..]), ("b.csv", b"m\n1\n"), ("c.csv", b"n\n\xe9\n")] {
+        deliver(&sandbox, name, content);
+        drained(&sandbox, &[]);
+    }
+    for (name, advice) in [("b.csv", "A flow's schema-compatibility"), ("c.csv", "the converter's options.encoding")] {
+        let error = report(&sandbox, &format!("in/failed/{name}"))["error"].to_string();
+        assert!(error.contains(advice) && !error.contains("--"), "{error}");
+    }
+}
+
+#[test]
+fn a_converter_gets_the_paths_within_an_archive_as_it_does_from_put() {
+    let sandbox = buoys();
+    sandbox.write("buoys.conf", sandbox.read("buoys.conf").replace("\"$1\"", "\"$inputFilePath\""));
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for name in ["north.csv", "south.csv"] {
+        archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(rows(0..1).as_bytes()).unwrap();
+    }
+    sandbox.write("in/both.zip", archive.finish().unwrap().into_inner());
+    configure(&sandbox, "", CONVERTED);
+    let _service = watch(&sandbox, "store.gpkg");
+    drained(&sandbox, &[]);
+    assert_eq!(sandbox.ids("export -c store.gpkg"), ["north.csv", "south.csv"]);
 }
 
 #[test]
@@ -250,7 +316,7 @@ fn kill_while_delivering(sandbox: &Sandbox, store: &str, mut between: impl FnMut
         }
         // The time is counted from when there is a batch, so that the kill is likely to fall within one.
         (0..2000)
-            .take_while(|_| sandbox.names("in/.geoingest").len() == 1)
+            .take_while(|_| sandbox.names("in/.geoingest").len() == 2)
             .for_each(|_| std::thread::sleep(Duration::from_micros(200)));
         std::thread::sleep(Duration::from_micros(random.u64(..1 << (8 + round % 10))));
         drop(service);

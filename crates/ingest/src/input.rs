@@ -25,6 +25,8 @@ pub struct Input {
     pub variables: Variables,
     /// Whether its first bytes may say that it is compressed. A bare Avro datum can start with anything.
     pub may_be_packed: bool,
+    /// Where a file was before it was moved to be read. Its receipt and its converter are given this path.
+    pub moved_from: Option<PathBuf>,
     pub(crate) limit: Option<Arc<Limit>>,
     source: Source,
 }
@@ -82,7 +84,15 @@ impl Input {
     }
 
     fn of(name: String, source: Source) -> Self {
-        Self { name, layer: None, variables: Variables::new(), may_be_packed: true, limit: None, source }
+        Self {
+            name,
+            layer: None,
+            variables: Variables::new(),
+            may_be_packed: true,
+            moved_from: None,
+            limit: None,
+            source,
+        }
     }
 
     /// Reading it then fails if it unpacks to more than this.

@@ -103,7 +103,11 @@ impl Reader {
     }
 
     pub(crate) fn variables_for(&self, input: &Input) -> Variables {
-        let path = input.path().map(|path| (INPUT_FILE_PATH.into(), path.display().to_string()));
+        let path = input
+            .moved_from
+            .as_deref()
+            .or(input.path())
+            .map(|path| (INPUT_FILE_PATH.into(), path.display().to_string()));
         path.into_iter().chain(input.variables.clone()).chain(self.variables.clone()).collect()
     }
 

@@ -31,7 +31,8 @@ impl Claim {
         let file_name = path.file_name()?;
         let receipt = Receipt {
             file_name: lossless_text(file_name),
-            path: path_in_receipt(path),
+            path: path_in_receipt(input.moved_from.as_deref().unwrap_or(path)),
+            read_at: input.moved_from.as_ref().map(|_| path_in_receipt(path)),
             bytes: input.length()?,
             variables,
             converter: converter.map(|converter| converter.name().into()),

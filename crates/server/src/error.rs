@@ -1,10 +1,13 @@
 //! The reply to a request that fails.
 
 use axum::Json;
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use geoingest_store::StoreError;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use utoipa::ToSchema;
 
 /// Why a request failed.
@@ -53,6 +56,18 @@ impl From<StoreError> for ApiError {
             StoreError::Overtaken { .. } | StoreError::Unavailable { .. } => Self::unavailable(error),
             StoreError::Failed { .. } => Self::internal(error),
         }
+    }
+}
+
+/// The parameters in a route's path. Where axum's own would refuse them in plain text, this fails as all else does.
+pub(crate) struct Path<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let path = axum::extract::Path::from_request_parts(parts, state).await;
+        path.map(|path| Self(path.0)).map_err(|rejection| ApiError::bad_request(rejection.body_text()))
     }
 }
 

@@ -98,6 +98,12 @@ impl Flow {
         Ok(Reader { variables, ..Reader::inferred(inferred) })
     }
 
+    /// For a source with no sender to tell of rejects. Any number may pass, unless the flow or its converter says no.
+    pub(crate) fn lenient_budget(&self) -> Option<Budget> {
+        let raises_errors = self.converter.as_deref().is_some_and(Converter::raises_errors);
+        self.budget.or(raises_errors.then_some(Budget::Records(0)))
+    }
+
     /// What inference needs to know of the flow.
     pub(crate) fn request(&self) -> Request {
         let needs_ids = self.write.mode != Some(WriteMode::Append) && self.write.merge.key.is_none();

@@ -6,8 +6,8 @@
 //! `listen` accepts connections and hands requests to the `routes`. A handler learns who is asking from `caller`, and
 //! fails with an [`ApiError`]. A [`Flow`] says how the data of one source is converted and stored.
 //!
-//! `post` takes data. `ogc` serves the stored features, and the `page` shows them. A `folder` is a source of files. Every source reports
-//! its loads to the `monitor`.
+//! `post` takes data. `ogc` serves the stored features, and the `page` shows them. A `folder` is a source of files. Every
+//! source reports its loads to the `monitor`, and its errors in the service's own `wording`.
 //!
 //! The stores and the pipeline block, so handlers reach them only through [`Service::blocking`] or the writer cache.
 
@@ -26,6 +26,7 @@ mod server;
 mod service;
 #[cfg(feature = "kafka")]
 mod topic;
+mod wording;
 
 pub use caller::{Caller, CanRead, CanWrite};
 pub use config::{Config, ConfigError, Limits, OpenStore, Options, Source, StoreSettings, Watch};

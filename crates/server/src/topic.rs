@@ -7,7 +7,7 @@ use std::time::Duration;
 use geoingest_avro::Framing;
 use geoingest_consume::{Batching, Consumer, Content, Start, Subscription, Target};
 use geoingest_hocon::Node;
-use geoingest_ingest::{Budget, Counts, Decoder, IngestError, InputReport, Job, Observer, Reader, RejectLog, Status};
+use geoingest_ingest::{Counts, Decoder, IngestError, InputReport, Job, Observer, Reader, RejectLog, Status};
 use geoingest_store::lock;
 use geoingest_store_kafka::Cluster;
 
@@ -127,10 +127,9 @@ impl Topic {
             Some(Frame::Confluent) => Some(Framing::Confluent(schemas)),
             Some(Frame::SingleObject) => Some(Framing::SingleObject(schemas)),
         };
-        let raises_errors = flow.converter.as_ref().is_some_and(|converter| converter.raises_errors());
         Ok(Arc::new(Job {
             reader,
-            budget: flow.budget.or(raises_errors.then_some(Budget::Records(0))),
+            budget: flow.lenient_budget(),
             rejects: RejectLog::beside(&service.config.state_folder.join(flow.name.replace('/', "_"))),
             write: flow.write.clone(),
             threads: service.threads,

@@ -11,6 +11,9 @@ pub struct Receipt {
     pub file_name: String,
     /// Its absolute path.
     pub path: String,
+    /// Where it had been moved from there to be read, if it had.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub read_at: Option<String>,
     pub bytes: u64,
     /// BLAKE3 of the file as it lay on disk, in hex.
     pub content_hash: String,

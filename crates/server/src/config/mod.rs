@@ -18,6 +18,7 @@ use geoingest_convert::Catalog;
 pub use geoingest_hocon::Error as ConfigError;
 use geoingest_hocon::{Document, Node};
 use geoingest_ingest::FlushPolicy;
+use geoingest_store::DataStore;
 use tokio_rustls::rustls::ServerConfig;
 
 use self::section::{Section, count, duration, items, path, size};
@@ -136,6 +137,12 @@ impl Config {
             flush: root.optional("flush", flush)?.unwrap_or_default(),
             limits: root.optional("limits", Limits::read)?.unwrap_or_default(),
         })
+    }
+
+    /// The store in which a type of this name is created.
+    pub(crate) fn home_of(&self, type_name: &str) -> &Arc<dyn DataStore> {
+        let flow = self.flows.iter().find(|flow| flow.type_name == type_name && !flow.writes_files());
+        flow.map_or(&self.stores[0].store, |flow| &flow.store)
     }
 }
 

@@ -170,6 +170,10 @@ impl Arrival {
 }
 
 impl Member {
+    pub fn inode(&self) -> u64 {
+        self.state.inode
+    }
+
     /// Whether it is still as it was listed.
     pub fn is_unchanged(&self, folder: &Path) -> bool {
         fs::symlink_metadata(folder.join(&self.name)).is_ok_and(|file| self.state == file.into())

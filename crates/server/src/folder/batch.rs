@@ -1,20 +1,19 @@
 //! Files that have been taken, from then until they are in `done` or `failed`.
 
 use std::collections::HashMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use geoingest_core::date;
-use geoingest_ingest::{IngestError, InputReport, Status};
-use serde_json::json;
+use geoingest_ingest::{IngestError, Status};
 
 use super::arrival::{self, Arrival, Completeness};
 use super::destination::Outcome;
+use super::filed::Entry;
 use super::moves::{Moves, joined, stamp, suffix_of, sync};
-use super::{OWN_FOLDER, Outage, Watcher, at};
-use crate::monitor::status_name;
+use super::report::{self, REJECTS_SUFFIX, REPORT_SUFFIX};
+use super::{DONE, FAILED, OWN_FOLDER, Outage, Watcher, at};
 use crate::{Loaded, Service};
 
 /// Within a batch's folder, these hold a file for each input that has one, under the input's name.
@@ -80,7 +79,7 @@ impl<'a> Batch<'a> {
         self.clear_staging()?;
         let (strays, arrivals): (Vec<_>, Vec<_>) =
             arrival::list(&self.folder)?.into_iter().partition(|own| own.completeness() == Completeness::Lacking);
-        let (mut moves, mut ended, mut outage) = (Moves::default(), Vec::new(), None);
+        let (mut moves, mut ended, mut done, mut outage) = (Moves::default(), Vec::new(), Vec::new(), None);
         // Taking their main file was cut short.
         for stray in &strays {
             moves.add(self.files_of(stray), inbox, stray.stem());
@@ -89,18 +88,21 @@ impl<'a> Batch<'a> {
         // Reading a GeoPackage may have given it side files.
         let now: HashMap<_, _> =
             arrival::list(&self.folder)?.into_iter().map(|own| (own.main.name.clone(), own)).collect();
-        for (arrival, outcome) in arrivals.iter().map(|own| now.get(&own.main.name).unwrap_or(own)).zip(outcomes) {
+        for (as_taken, outcome) in arrivals.iter().zip(outcomes) {
+            let arrival = now.get(&as_taken.main.name).unwrap_or(as_taken);
             match outcome.report.status {
                 Status::Failed(IngestError::ChangedWhileRead) => {
                     moves.add(self.files_of(arrival), inbox, arrival.stem());
                 }
                 Status::Failed(error) if self.is_outage(&error) => outage = outage.or(Some(error)),
                 _ => {
-                    self.file_away(arrival, &outcome, &mut moves)?;
+                    let stem = self.file_away(arrival, &outcome, &mut moves)?;
+                    done.extend(Entry::of(as_taken, &stem, &outcome));
                     ended.push(outcome);
                 }
             }
         }
+        self.watcher.filed.borrow_mut().add(done)?;
         moves.write_down(&self.folder, inbox)?;
         for Outcome { report, job, .. } in &ended {
             let reasons = job.as_ref().map(|job| job.rejects.reasons()).unwrap_or_default();
@@ -122,39 +124,22 @@ impl<'a> Batch<'a> {
             .collect()
     }
 
-    fn file_away(&self, arrival: &Arrival, outcome: &Outcome, moves: &mut Moves) -> io::Result<()> {
+    /// Returns the stem that its files will have.
+    fn file_away(&self, arrival: &Arrival, outcome: &Outcome, moves: &mut Moves) -> io::Result<OsString> {
         let beside = |suffix| joined(suffix_of(&arrival.main.name, arrival.stem()), suffix);
         let (mut files, Outcome { report, remarks, .. }) = (Vec::new(), outcome);
         if self.rejects_of(arrival).exists() {
-            files.push((self.rejects_of(arrival), beside(".rejects.jsonl")));
+            files.push((self.rejects_of(arrival), beside(REJECTS_SUFFIX)));
         }
         // A file that was stored whole has nothing to report.
         if !matches!(report.status, Status::Stored) || report.counts.rejected > 0 || !remarks.is_empty() {
-            files.push((self.write_report(&arrival.main.name, outcome)?, beside(".report.json")));
+            let path = self.folder.join(REPORTS).join(&arrival.main.name);
+            report::write(&path, &self.watcher.flow, report, remarks)?;
+            files.push((path, beside(REPORT_SUFFIX)));
         }
         files.extend(self.files_of(arrival));
-        let place = if matches!(report.status, Status::Failed(_)) { "failed" } else { "done" };
-        moves.add(files, &self.watcher.inbox.join(place), arrival.stem());
-        Ok(())
-    }
-
-    fn write_report(&self, name: &OsStr, Outcome { report, remarks, .. }: &Outcome) -> io::Result<PathBuf> {
-        let InputReport { input, type_name, status, counts } = report;
-        let mut fields = json!({
-            "input": input, "flow": self.watcher.flow.name, "type": type_name, "time": date::iso(date::now()),
-            "status": status_name(status), "read": counts.read(), "written": counts.written, "rejected": counts.rejected,
-            "remarks": remarks,
-        });
-        match status {
-            Status::Failed(error) => fields["error"] = error.to_string().into(),
-            Status::Skipped(receipt) => fields["loaded"] = date::iso(receipt.loaded_at).into(),
-            Status::Stored => {}
-        }
-        let folder = self.folder.join(REPORTS);
-        let path = folder.join(name);
-        fs::create_dir_all(&folder).and_then(|()| fs::write(&path, format!("{fields:#}\n"))).map_err(at(&path))?;
-        [&path, &folder].into_iter().try_for_each(|path| sync(path))?;
-        Ok(path)
+        let place = if matches!(report.status, Status::Failed(_)) { FAILED } else { DONE };
+        Ok(moves.add(files, &self.watcher.inbox.join(place), arrival.stem()))
     }
 
     /// Only our own hidden files are deleted. If anything else is left, this fails.

@@ -8,12 +8,11 @@ use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 
 use geoingest_avro::LookupError;
-use geoingest_convert::Converter;
 use geoingest_core::ReadError;
 use geoingest_formats::Remarks;
 use geoingest_ingest::{
-    Budget, Compatibility, Counts, INPUT_FILE_PATH, IngestError, Input, InputReport, Job, Observer, Output, RejectLog,
-    Status, WriteMode, path_in_receipt,
+    Compatibility, Counts, IngestError, Input, InputReport, Job, Observer, Output, RejectLog, Status, WriteMode,
+    path_in_receipt,
 };
 use geoingest_store::{DataStore, Query, Receipt, StoreError};
 use rustix::io::Errno;
@@ -30,6 +29,8 @@ pub(super) struct Outcome {
     pub job: Option<Arc<Job>>,
     /// What the command line would say in its summary.
     pub remarks: BTreeSet<String>,
+    /// How long the file was when it was read, if that may not be as it was listed.
+    pub bytes_then: Option<u64>,
 }
 
 /// A file that is ready to be read.
@@ -66,16 +67,13 @@ impl Watcher {
 impl Batch<'_> {
     /// One outcome for each arrival. The files that it writes are added to the moves.
     pub fn load(&self, arrivals: &[Arrival], service: &Service, moves: &mut Moves) -> Result<Vec<Outcome>, Outage> {
-        let (committed, mut outcomes) = (self.committed()?, Vec::new());
+        let (committed, mut outcomes) = (if self.is_resumed { self.committed()? } else { HashMap::new() }, Vec::new());
         let (mut inputs, mut places) = (Vec::new(), Vec::new());
         for (place, arrival) in arrivals.iter().enumerate() {
             let path = self.folder.join(&arrival.main.name);
-            if let Some(&Receipt { written, rejected, .. }) = committed.get(&path_in_receipt(&path)) {
-                outcomes.push(Some(self.unread(
-                    arrival,
-                    Status::Stored,
-                    Counts { written, rejected, ..Counts::default() },
-                )));
+            if let Some(&Receipt { written, rejected, bytes, .. }) = committed.get(&path_in_receipt(&path)) {
+                let stored = self.unread(arrival, Status::Stored, Counts { written, rejected, ..Counts::default() });
+                outcomes.push(Some(Outcome { bytes_then: Some(bytes), ..stored }));
                 continue;
             }
             // They are of an attempt that stored nothing.
@@ -92,42 +90,52 @@ impl Batch<'_> {
         }
         let reports = geoingest_ingest::put_apart(inputs, service.threads, &self.watcher.flow.store, &service.cache);
         for ((place, job, remarks), report) in places.into_iter().zip(reports) {
-            outcomes[place] = Some(Outcome { report, job: Some(job), remarks: remarks.take() });
+            let (main, mut bytes_then) = (&arrivals[place].main, None);
+            if matches!(report.status, Status::Stored) && !main.is_unchanged(&self.folder) {
+                let path = path_in_receipt(&self.folder.join(&main.name));
+                bytes_then = self.committed()?.get(&path).map(|receipt| receipt.bytes);
+            }
+            outcomes[place] = Some(Outcome { report, job: Some(job), remarks: remarks.take(), bytes_then });
         }
         Ok(outcomes.into_iter().flatten().collect())
     }
 
     /// The receipts of this batch's files, by path. A commit may have succeeded although its answer was lost.
     fn committed(&self) -> Result<HashMap<String, Receipt>, StoreError> {
-        let Some(store) = self.watcher.store().filter(|_| self.is_resumed) else { return Ok(HashMap::new()) };
+        let Some(store) = self.watcher.store() else { return Ok(HashMap::new()) };
         match store.history(&self.watcher.flow.type_name) {
             Err(StoreError::NoSuchType { .. }) => Ok(HashMap::new()),
-            history => Ok(history?.into_iter().map(|receipt| (receipt.path.clone(), receipt)).collect()),
+            history => {
+                let read_at = |receipt: &Receipt| receipt.read_at.as_ref().unwrap_or(&receipt.path).clone();
+                Ok(history?.into_iter().map(|receipt| (read_at(&receipt), receipt)).collect())
+            }
         }
     }
 
     fn unread(&self, arrival: &Arrival, status: Status, counts: Counts) -> Outcome {
         let (input, type_name) = (arrival.main.name.display().to_string(), Some(self.watcher.flow.type_name.clone()));
-        Outcome { report: InputReport { input, type_name, status, counts }, job: None, remarks: BTreeSet::new() }
+        Outcome {
+            report: InputReport { input, type_name, status, counts },
+            job: None,
+            remarks: BTreeSet::new(),
+            bytes_then: None,
+        }
     }
 
     fn open(&self, arrival: &Arrival, path: &Path, threads: usize) -> Result<Opened, IngestError> {
         let (Watcher { flow, inbox, .. }, name) = (self.watcher, &arrival.main.name);
         let mut input = Input::file(path, &path.metadata()?)?;
-        input.name = name.display().to_string();
+        (input.name, input.moved_from) = (name.display().to_string(), Some(inbox.join(name)));
         let store = self.watcher.store().map(|store| &**store);
-        let mut reader = flow.reader(&mut input, store, threads).map_err(|error| match error {
+        let reader = flow.reader(&mut input, store, threads).map_err(|error| match error {
             FlowError::Store(error) => error.into(),
             _ if !arrival.main.is_unchanged(&self.folder) => IngestError::ChangedWhileRead,
             FlowError::Infer(error) => IngestError::Read(ReadError::Malformed(error.to_string())),
         })?;
-        // A converter may make ids from the path, so it gets the one where the file was put.
-        reader.variables.entry(INPUT_FILE_PATH.into()).or_insert_with(|| inbox.join(name).display().to_string());
-        let raises_errors = reader.converter().is_some_and(Converter::raises_errors);
         let remarks = Remarks::default();
         let job = Job {
             reader,
-            budget: flow.budget.or(raises_errors.then_some(Budget::Records(0))),
+            budget: flow.lenient_budget(),
             rejects: RejectLog::at(Some(self.rejects_of(arrival))),
             write: flow.write.clone(),
             threads,
@@ -170,7 +178,7 @@ impl Batch<'_> {
             chunk_size: None,
             suppress_empty: false,
         };
-        let query = Query { auths: output.auths.clone(), ..Query::default() };
+        let (query, bytes_then) = (Query { auths: output.auths.clone(), ..Query::default() }, input.length());
         let report = match geoingest_ingest::convert(&[input], &job, &query, &file).map(|mut reports| reports.pop()) {
             Ok(Some(report)) => report,
             failure => {
@@ -186,7 +194,7 @@ impl Batch<'_> {
                 |file: PathBuf| (file.clone(), suffix_of(file.file_name().unwrap_or_default(), &stem).into());
             moves.add(files.into_iter().map(suffixed).collect(), &target, &stem);
         }
-        Ok(Outcome { report, job: Some(job), remarks: remarks.take() })
+        Ok(Outcome { report, job: Some(job), remarks: remarks.take(), bytes_then })
     }
 
     /// Whether the same file might be stored later.

@@ -3,18 +3,22 @@
 //! A [`Watcher`] lists its folder, and `arrival` says which names are data and which belong together. Those that have
 //! `settled` are moved into a hidden `batch` folder, so that a new file may take an old name at any time. There they are
 //! loaded into the flow's `destination`. Then `moves` are written down and made, which put everything in its last place.
+//! What is `filed` as done is looked at for a while longer, in case its writer had only paused.
 //!
 //! All state is in the batch folder, so a restart and a retry are the same thing: `Batch::finish` is called again.
 
 mod arrival;
 mod batch;
 mod destination;
+mod filed;
 #[cfg(target_os = "linux")]
 mod lease;
 mod moves;
+mod report;
 mod settings;
 mod settled;
 
+use std::cell::RefCell;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -26,12 +30,15 @@ use metrics::Counter;
 
 use self::arrival::Arrival;
 use self::batch::Batch;
+use self::filed::Filed;
 pub use self::settings::Folder;
 use self::settled::Settled;
 use crate::{Config, Flow, Service, Source};
 
-/// Holds the lock and the batch.
+/// Holds the lock, the batch and the list of what is filed.
 const OWN_FOLDER: &str = ".geoingest";
+const DONE: &str = "done";
+const FAILED: &str = "failed";
 const LONGEST_POLL: Duration = Duration::from_millis(500);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
@@ -52,6 +59,7 @@ pub(crate) struct Watcher {
     settings: Folder,
     /// The folder's real path.
     inbox: PathBuf,
+    filed: RefCell<Filed>,
     _lock: File,
 }
 
@@ -83,7 +91,10 @@ impl Watcher {
         }
         let lock = File::create(own.join("lock")).map_err(at(&own))?;
         match lock.try_lock() {
-            Ok(()) => Ok(Self { flow: Arc::clone(flow), settings: settings.clone(), inbox, _lock: lock }),
+            Ok(()) => {
+                let filed = Filed::open(&inbox)?.into();
+                Ok(Self { flow: Arc::clone(flow), settings: settings.clone(), inbox, filed, _lock: lock })
+            }
             Err(TryLockError::WouldBlock) => refusal("another flow or service is watching this folder"),
             Err(TryLockError::Error(cause)) => Err(at(&own)(cause)),
         }
@@ -99,6 +110,7 @@ impl Watcher {
                 let arrivals = arrival::list(&self.inbox)?;
                 waiting.set(u32::try_from(arrivals.len()).unwrap_or(u32::MAX));
                 Batch::left_by(self)?.into_iter().try_for_each(|batch| batch.finish(service))?;
+                self.filed.borrow_mut().recall_grown(&self.flow, service)?;
                 let mut ready = settled.among(arrivals, &self.inbox).into_iter().peekable();
                 while ready.peek().is_some() && !service.stopping.is_cancelled() {
                     let (most, mut bytes) = (if self.may_share_commits()? { BATCH_FILES } else { 1 }, 0);

@@ -58,14 +58,15 @@ impl Moves {
         free
     }
 
-    /// Files that keep one stem between them. Each comes with the suffix that it will have.
-    pub fn add(&mut self, files: Vec<(PathBuf, OsString)>, folder: &Path, stem: &OsStr) {
+    /// Files that keep one stem between them. Each comes with the suffix that it will have. Returns that stem.
+    pub fn add(&mut self, files: Vec<(PathBuf, OsString)>, folder: &Path, stem: &OsStr) -> OsString {
         let stem = self.free_stem(folder, stem, &files.iter().map(|(_, suffix)| &**suffix).collect::<Vec<_>>());
         for (from, suffix) in files {
             let to = folder.join(joined(&stem, suffix));
             self.targets.insert(to.clone());
             self.list.push((from, to));
         }
+        stem
     }
 
     /// From here on the moves will be made. Paths within `inbox` are kept relative, so that it may itself be moved.

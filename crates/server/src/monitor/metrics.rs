@@ -86,8 +86,11 @@ impl Metrics {
         };
         self.loads.with(type_name, (source, status), register, |[loads, written, rejected]| {
             loads.increment(1);
-            written.increment(report.counts.written);
-            rejected.increment(report.counts.rejected);
+            // Any token that may read gets these, whatever its authorisations.
+            if !may_be_labelled {
+                written.increment(report.counts.written);
+                rejected.increment(report.counts.rejected);
+            }
         });
     }
 

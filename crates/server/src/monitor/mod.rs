@@ -14,7 +14,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 pub(crate) use self::metrics::measure;
-use crate::{Caller, Service};
+use crate::{Caller, Service, wording};
 
 pub(crate) fn routes() -> OpenApiRouter<Arc<Service>> {
     OpenApiRouter::new()
@@ -67,7 +67,7 @@ fn log(&Loaded { source, sender, report, .. }: &Loaded<'_>) {
     let token = sender.map(|sender| sender.name.as_str()).filter(|name| !name.is_empty());
     match status {
         Status::Failed(error) => {
-            tracing::warn!(source, input, r#type, token, rejected, error = error.to_string(), "failed");
+            tracing::warn!(source, input, r#type, token, rejected, error = wording::of(error), "failed");
         }
         // Requests and messages come by the thousand.
         _ if source != "folder" && rejected == 0 => tracing::debug!(source, input, r#type, token, written, "stored"),

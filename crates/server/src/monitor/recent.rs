@@ -12,7 +12,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{Loaded, status_name};
-use crate::{ApiError, Caller, CanWrite, Service};
+use crate::{ApiError, Caller, CanWrite, Service, wording};
 
 const MOST_LOADS: usize = 50;
 const MOST_REASONS: usize = 10;
@@ -98,14 +98,14 @@ impl Recent {
             count,
             line,
             field: error.field.as_deref().map(shortened),
-            reason: shortened(&error.reason),
+            reason: shortened(&wording::of_text(&error.reason)),
         });
         let details = Details {
             input: shortened(&report.input),
             loads: 1,
             written: counts.written,
             rejected: counts.rejected,
-            error: if let Status::Failed(error) = &report.status { Some(shortened(&error.to_string())) } else { None },
+            error: if let Status::Failed(error) = &report.status { Some(shortened(&wording::of(error))) } else { None },
             rejects: rejects.collect(),
         };
         let number = entries.front().map_or(1, |newest| newest.load.number + 1);

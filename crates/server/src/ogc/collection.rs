@@ -17,19 +17,13 @@ pub(super) struct Collection {
     store: Arc<dyn DataStore>,
 }
 
-/// The store that a type of this name is loaded into.
-fn home_of<'a>(service: &'a Service, type_name: &str) -> &'a Arc<dyn DataStore> {
-    let flow = service.config.flows.iter().find(|flow| flow.type_name == type_name && !flow.writes_files());
-    flow.map_or(&service.config.stores[0].store, |flow| &flow.store)
-}
-
 impl Collection {
     pub fn all(service: &Service, caller: &Arc<Caller>) -> Result<Vec<Self>, ApiError> {
         let mut all = Vec::new();
         for named in &service.config.stores {
             for name in named.store.type_names()? {
                 let Some(feature_type) = named.store.feature_type(&name)? else { continue };
-                let is_home = Arc::ptr_eq(home_of(service, &name), &named.store);
+                let is_home = Arc::ptr_eq(service.config.home_of(&name), &named.store);
                 let id = if is_home { name } else { format!("{}:{name}", named.name) };
                 all.push(Self { id, feature_type, caller: Arc::clone(caller), store: Arc::clone(&named.store) });
             }
@@ -40,7 +34,7 @@ impl Collection {
     pub fn find(service: &Service, caller: Arc<Caller>, id: String) -> Result<Self, ApiError> {
         let mut stores = service.config.stores.iter();
         let named = stores.find_map(|named| Some((&named.store, id.strip_prefix(&named.name)?.strip_prefix(':')?)));
-        let (store, name) = named.unwrap_or_else(|| (home_of(service, &id), &id));
+        let (store, name) = named.unwrap_or_else(|| (service.config.home_of(&id), &id));
         // Only a name that the store has listed is given back to it.
         let feature_type =
             if store.type_names()?.iter().any(|own| own == name) { store.feature_type(name)? } else { None };

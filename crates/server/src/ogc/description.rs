@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use geoingest_core::{AttributeType, Bounds, GeometryType, ScalarType, date};
@@ -17,6 +17,7 @@ use utoipa::ToSchema;
 use super::collection::Collection;
 use super::links::{Base, Link};
 use super::{GEOJSON, JSON, reading};
+use crate::error::Path;
 use crate::{ApiError, CanRead, Service};
 
 const CRS84: &str = "http://www.opengis.net/def/crs/OGC/1.3/CRS84";

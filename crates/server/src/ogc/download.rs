@@ -19,7 +19,7 @@ use super::links::escaped;
 use super::parameters::Parameters;
 use super::reading::{self, Pipe, unsent};
 use crate::config::section::hint;
-use crate::{ApiError, Caller, Service};
+use crate::{ApiError, Caller, Service, wording};
 
 pub(super) async fn download(
     service: Arc<Service>,
@@ -70,7 +70,7 @@ fn file_stem(id: &str) -> String {
 }
 
 fn write(scan: Scan, format: &Format, out: Output, threads: usize) -> Result<(), ApiError> {
-    let unfit = |why: String| ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, why);
+    let unfit = |why: String| ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, wording::of_text(&why));
     let failure =
         |cause: SinkError| cause.downcast().map_or_else(|other| unfit(other.to_string()), |cause| unsent(*cause));
     let mut writer = format.open(out, &scan.feature_type, &Options::default()).map_err(failure)?;

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use axum::extract::{Path, State};
+use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use geoingest_core::date;
@@ -18,6 +18,7 @@ use super::links::{Base, escaped};
 use super::parameters::{Parameters, literal};
 use super::reading::{self, Pipe, unsent};
 use super::{GEOJSON, JSON, download};
+use crate::error::Path;
 use crate::{ApiError, CanRead, Service};
 
 const USUAL_LIMIT: u64 = 1000;
@@ -40,6 +41,8 @@ fn asks_for_geojson(parameters: &Parameters) -> bool {
             description = "The most features on a page, by default 1,000"),
         ("bbox" = Option<Vec<f64>>, Query, min_items = 4, max_items = 6, style = Form, explode = false,
             description = "West, south, east and north, in degrees. West is greater than east across the antimeridian"),
+        ("strict-bbox" = Option<Vec<f64>>, Query, min_items = 4, max_items = 6, style = Form, explode = false,
+            description = "As `bbox`, which also matches every feature whose geometry is null, but without those"),
         ("datetime" = Option<String>, Query, style = Form, explode = false,
             description = "A time, or `start/end` with `..` for an open end"),
         ("filter" = Option<String>, Query, description = "In ECQL"),

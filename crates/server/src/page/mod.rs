@@ -1,11 +1,11 @@
 //! The page at `/`, and its files. It is only a client of the API, so it holds no data and needs no token.
 
-use axum::extract::Path;
 use axum::http::header;
 use axum::response::{Html, IntoResponse, Response};
 use geoingest_formats::leaflet;
 
 use crate::ApiError;
+use crate::error::Path;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";

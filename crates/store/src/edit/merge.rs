@@ -203,7 +203,7 @@ impl Merger {
                 return refuse(self.key, &format!("no stored feature has this {key}, so there is nothing to patch"));
             }
             _ if self.date.is_some() && date.is_none() => {
-                return refuse(self.date, "the date is null, so --newer-only cannot compare it");
+                return refuse(self.date, "the date is null, so there is no telling whether it is newer");
             }
             _ if date < group.date => return Verdict::Outdated,
             _ => group.date = date,

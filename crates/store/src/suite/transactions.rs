@@ -85,6 +85,7 @@ pub fn receipts_are_found_by_type_and_file_name(site: &Site<'_>) {
     let full = Receipt {
         file_name: "it's 100%.csv".into(),
         path: "/feeds/it's 100%.csv".into(),
+        read_at: Some("/feeds/.taken/it's 100%.csv".into()),
         bytes: u64::MAX,
         content_hash: "ab12".into(),
         variables: [("region".into(), "\"nord\"\n".into())].into(),
