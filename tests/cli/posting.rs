@@ -136,6 +136,9 @@ fn faulty_requests_get_their_status_and_a_cause() {
         ("/ingest/t", "Content-Encoding: br", "a\n1", 415, "gzip"),
         ("/ingest/t", AVRO, "a", 400, "needs a schema"),
         ("/ingest/t", CSV, "day\n01/02/2024\n", 422, "geoingest infer"),
+        ("/ingest/t", CSV, "a,1,5,6\nb,2,5,6\n", 400, "geoingest infer"),
+        ("/ingest/t?mode=modify&key=b", CSV, "a\n1", 400, "key: t has no attribute"),
+        ("/ingest/t?converter=count", CSV, "a,1", 400, "\"count\" is not one of counts"),
         ("/ingest/t?mode=upsert", CSV, "a\n1", 400, "mode"),
         ("/ingest/t?key=a", CSV, "a\n1", 400, "mode=modify"),
         ("/ingest/t?mode=patch&key=a", CSV, "a\n1", 404, "to patch"),
@@ -151,9 +154,19 @@ fn faulty_requests_get_their_status_and_a_cause() {
         let reply = service.post(path, header, body);
         let error = reply.json()["error"].as_str().unwrap().to_owned();
         assert!(reply.status == status && error.contains(cause), "{path} {body}: {} {error}", reply.status);
+        assert!(!error.contains("--") || error.contains("options of geoingest infer"), "{error}");
     }
     service.get("/ingest/t").has_status(405);
     assert!(!sandbox.path("geoingest.gpkg").exists());
+}
+
+#[test]
+fn a_type_is_created_in_the_store_that_another_source_sends_it_to() {
+    let flow = "flows.t { source { type = folder, path = in }, store = b }";
+    let (sandbox, service) = configured(&format!("stores {{ a = a.gpkg, b = b.gpkg }}\n{flow}"));
+    service.post("/ingest/t", CSV, "n\n1").has_status(200);
+    assert_eq!(service.get("/collections/t").json()["itemCount"], 1);
+    assert!(sandbox.count("b.gpkg") == 1 && !sandbox.path("a.gpkg").exists());
 }
 
 #[test]
@@ -236,6 +249,8 @@ fn flume_events_are_one_transaction_and_their_headers_are_variables() {
 
     send("/flume/plain", json!([{"body": r#"{"n": 1}"#}, {"body": "{\n\"n\": 2}"}])).has_status(200);
     send("/flume/plain", json!([{"body": "n"}, {"body": "3"}])).has_status(422).says("needs a converter");
+    let spread = send("/flume/plain", json!([{"body": "{\n\"n\": 3\n}"}, {"body": r#"{"n": "x"}"#}])).json();
+    assert_eq!(spread["rejects"][0]["line"], 2);
     assert_eq!(properties(&sandbox, "-f plain"), json!([{"n": 1}, {"n": 2}]));
 }
 

@@ -137,10 +137,12 @@ impl Catalog {
             let built_in = bundled::CONVERTERS.files.iter().map(|(name, _)| *name);
             let known: Vec<_> = names(&self.defined.converters).chain(built_in).collect();
             let hint = did_you_mean(wanted.strip_suffix(".conf").unwrap_or(wanted), known.iter().copied());
-            return Err(unplaced(format!(
-                "there is no converter file {wanted:?}, nor is it one of {}{hint}",
-                known.join(", ")
-            )));
+            let fault = if self.only_names {
+                format!("{wanted:?} is not")
+            } else {
+                format!("there is no converter file {wanted:?}, nor is it")
+            };
+            return Err(unplaced(format!("{fault} one of {}{hint}", known.join(", "))));
         };
         if home.converters.is_empty() {
             return Err(unplaced(format!(

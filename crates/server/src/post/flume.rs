@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::http::StatusCode;
 use geoingest_convert::Encoding;
 use geoingest_ingest::Input;
-use serde::de::{Error, SeqAccess, Visitor};
+use serde::de::{Error, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -90,7 +90,12 @@ pub(super) fn joined(events: &[Event]) -> Result<Input, ApiError> {
         let message = format!("the body of event {} is not a JSON object, so it needs a converter", place + 1);
         return Err(ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, message));
     }
-    Ok(held("events".into(), &bodies.join("\n")))
+    // A reject's line has to be the number of its event. In sound JSON, a line break is only ever a blank.
+    let on_one_line = |body: &str| {
+        let is_spread = body.contains(['\n', '\r']) && serde_json::from_str::<IgnoredAny>(body).is_ok();
+        if is_spread { body.replace(['\n', '\r'], " ") } else { body.into() }
+    };
+    Ok(held("events".into(), &bodies.into_iter().map(on_one_line).collect::<Vec<_>>().join("\n")))
 }
 
 /// The byte order mark says that the text is UTF-8 by now, whatever the request's charset or the converter's was.

@@ -15,8 +15,7 @@ mod schemas;
 
 use std::sync::Arc;
 
-use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, Request, State};
+use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
@@ -32,6 +31,7 @@ use self::recipe::{Recipe, Recipes};
 use self::refused::Refused;
 use self::reply::Report;
 use self::room::Pool;
+use crate::error::Path;
 use crate::{ApiError, Caller, CanWrite, Config, Loaded, Service};
 
 /// Each uses every core, so more at once would only take more memory.
@@ -90,10 +90,10 @@ pub(crate) fn routes() -> OpenApiRouter<Arc<Service>> {
 async fn ingest(
     State(service): State<Arc<Service>>,
     CanWrite(caller): CanWrite,
-    type_name: Result<Path<String>, PathRejection>,
+    Path(type_name): Path<String>,
     request: Request,
 ) -> Result<Response, ApiError> {
-    take(service, caller, type_name?.0, request, false).await
+    take(service, caller, type_name, request, false).await
 }
 
 /// Store the records of a Flume JSON array of events
@@ -116,16 +116,10 @@ async fn ingest(
 async fn flume(
     State(service): State<Arc<Service>>,
     CanWrite(caller): CanWrite,
-    type_name: Result<Path<String>, PathRejection>,
+    Path(type_name): Path<String>,
     request: Request,
 ) -> Result<Response, ApiError> {
-    take(service, caller, type_name?.0, request, true).await
-}
-
-impl From<PathRejection> for ApiError {
-    fn from(rejection: PathRejection) -> Self {
-        Self::bad_request(rejection.body_text())
-    }
+    take(service, caller, type_name, request, true).await
 }
 
 /// A request that has arrived whole.

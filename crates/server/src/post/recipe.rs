@@ -20,7 +20,7 @@ use super::body::{self, Body};
 use super::{Delivery, flume};
 use crate::config::section::choice;
 use crate::flow::MODES;
-use crate::{ApiError, Caller, Config, Flow, Service, Source};
+use crate::{ApiError, Caller, Config, Flow, Service, Source, wording};
 
 /// After this, a converter's file and the stored type are read again.
 const LIFE: Duration = Duration::from_mins(1);
@@ -229,7 +229,7 @@ impl Recipe {
             Ok(Contents::Records(inference)) => inference,
             Ok(Contents::GeoAvro) => return Ok(self.job(service, self.flow.geoavro_reader())),
             Err(_) if input.has_passed_limit() => return Err(body::too_large(service)),
-            Err(error) => return Err(ApiError::bad_request(error)),
+            Err(error) => return Err(ApiError::bad_request(wording::of_text(&error.to_string()))),
         };
         let shape = inference.shape().map(Likeness::Shape);
         if let Some(job) = shape.as_ref().and_then(|shape| lock(&self.inferred).jobs.get(shape).cloned()) {
@@ -264,9 +264,7 @@ fn hash_of(value: impl Hash) -> u64 {
 
 #[expect(clippy::needless_pass_by_value, reason = "it is given to map_err")]
 fn unprocessable(error: InferError) -> ApiError {
-    let advice = "Such options go in a converter: write one with geoingest infer";
-    let message = if error.0.contains("--") { format!("{error}. {advice}") } else { error.to_string() };
-    ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, message)
+    ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, wording::of_text(&error.0))
 }
 
 /// The type's own flow, or else a plain one into the store that has the type. Also gives the stored type.
@@ -280,15 +278,17 @@ fn flow_for(config: &Config, name: &str) -> Result<(Flow, Option<Arc<FeatureType
             "a type's name has at most {LONGEST_NAME} bytes, does not start with a dot, and has no colon or slash"
         )));
     }
-    for named in &config.stores {
-        if let Some(stored) = named.store.feature_type(name)? {
-            return Ok((Flow::plain(name, &named.store), Some(stored)));
+    let home = config.home_of(name);
+    let others = config.stores.iter().map(|named| &named.store).filter(|store| !Arc::ptr_eq(store, home));
+    for store in [home].into_iter().chain(others) {
+        if let Some(stored) = store.feature_type(name)? {
+            return Ok((Flow::plain(name, store), Some(stored)));
         }
     }
     if !config.new_types {
         return Err(ApiError::not_found(format!("there is no type named {name:?}, and the service makes no new ones")));
     }
-    Ok((Flow::plain(name, &config.stores[0].store), None))
+    Ok((Flow::plain(name, home), None))
 }
 
 fn adjust(
@@ -325,7 +325,7 @@ fn adjust(
     };
     let choice = Choice { converter, spec, feature_name: Some(&flow.type_name), stored_type: &|_| stored.cloned() };
     let compiled = catalog.with_only_filled_attributes(is_patch).converter(&choice);
-    flow.converter = Some(Arc::new(compiled.map_err(|error| faulty("converter", &error.message))?));
+    flow.converter = Some(Arc::new(compiled.map_err(|error| faulty("converter", &wording::of_text(&error.message)))?));
     Ok(())
 }
 

@@ -13,7 +13,7 @@ use geoingest_store::StoreError;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::ApiError;
+use crate::{ApiError, wording};
 
 /// What became of a request's records.
 #[derive(Serialize, ToSchema)]
@@ -48,7 +48,7 @@ struct Rejected<'a> {
     /// The number of the line, the binary record or the Flume event, from 1.
     line: u64,
     field: Option<&'a str>,
-    reason: &'a str,
+    reason: Cow<'a, str>,
     /// Its first 4,096 bytes.
     record: Cow<'a, str>,
     /// Whether the record is in Base64.
@@ -62,14 +62,14 @@ impl<'a> From<&'a Reject> for Rejected<'a> {
             Record::Text(text) => (text.into(), false),
             Record::Binary(bytes) => (BASE64_STANDARD.encode(bytes).into(), true),
         };
-        Self { line: *line, field: error.field.as_deref(), reason: &error.reason, record, base64 }
+        Self { line: *line, field: error.field.as_deref(), reason: wording::of_text(&error.reason), record, base64 }
     }
 }
 
 pub(super) fn json(Answer { report, rejects, left_out }: &Answer) -> String {
     let Counts { written, rejected, inserted, updated, outdated, truncated_times, dropped_measures, .. } =
         report.counts;
-    let error = if let Status::Failed(error) = &report.status { Some(message_of(error)) } else { None };
+    let error = if let Status::Failed(error) = &report.status { Some(wording::of(error)) } else { None };
     let report = Report {
         r#type: report.type_name.as_deref(),
         status: if error.is_some() { "failed" } else { "stored" },
@@ -100,8 +100,8 @@ pub(super) fn of(answer: &Answer, key: Option<&Key>) -> (Response, Option<String
             (reply.into_response(), differs.then(|| "its Idempotency-Key was used before, for another body".into()))
         }
         Status::Failed(error) => match status_of(error) {
-            status if status.is_server_error() => (ApiError::new(status, error).into_response(), None),
-            status => ((status, JSON, json(answer)).into_response(), Some(message_of(error))),
+            status if status.is_server_error() => (ApiError::new(status, wording::of(error)).into_response(), None),
+            status => ((status, JSON, json(answer)).into_response(), Some(wording::of(error))),
         },
     }
 }
@@ -122,25 +122,6 @@ pub(super) fn status_of(error: &IngestError) -> StatusCode {
         | Failure::OptionalInPatch(_)
         | Failure::Store(StoreError::Query(_)) => StatusCode::BAD_REQUEST,
         _ => StatusCode::INTERNAL_SERVER_ERROR,
-    }
-}
-
-/// The pipeline's own advice is for the command line.
-fn message_of(error: &IngestError) -> String {
-    match error {
-        IngestError::TypeDiffers { type_name, differences } => {
-            let differences: Vec<_> = differences.iter().map(ToString::to_string).collect();
-            format!(
-                "the body differs from the stored type {type_name:?}: {}. A flow's schema-compatibility says which \
-                 differences are allowed",
-                differences.join("; ")
-            )
-        }
-        IngestError::UnstableIds => {
-            "its features get new ids each time, so none could match a stored one: name an attribute with key=".into()
-        }
-        IngestError::NothingToPatch(name) => format!("there is no stored type named {name:?} to patch"),
-        other => other.to_string(),
     }
 }
 
