@@ -56,6 +56,39 @@ fn the_file_gives_the_rows_that_sqlite_gives() {
 }
 
 #[test]
+fn a_log_counts_even_if_the_header_knows_of_none() {
+    let (site, restored) = (Site::new(), Site::new());
+    site.run(&format!("{LAYER} CREATE TABLE t (fid INTEGER PRIMARY KEY, n INTEGER); INSERT INTO t VALUES (1, 55)"));
+    fs::copy(&site.path, &restored.path).unwrap();
+    let writer = site.connect();
+    writer.execute_batch("PRAGMA journal_mode = WAL; UPDATE t SET n = 77").unwrap();
+    fs::copy(site.path.with_extension("gpkg-wal"), restored.path.with_extension("gpkg-wal")).unwrap();
+    let rows = found(&restored, None).unwrap();
+    assert!(rows.contains("77") && !rows.contains("55"), "{rows}");
+    assert_eq!(restored.select("SELECT n FROM t"), ["77"]);
+}
+
+#[test]
+fn reserved_bytes_moved_pages_and_dropped_columns_change_no_row() {
+    let site = scattered(5, 1024, 1000);
+    let mut reserved: std::ffi::c_int = 33;
+    let connection = site.connect();
+    // SAFETY: the connection is open, and this control takes a pointer to an int.
+    #[expect(unsafe_code, reason = "no SQL reserves bytes")]
+    unsafe {
+        let control = rusqlite::ffi::SQLITE_FCNTL_RESERVE_BYTES;
+        rusqlite::ffi::sqlite3_file_control(connection.handle(), c"main".as_ptr(), control, (&raw mut reserved).cast());
+    }
+    let changes = "PRAGMA auto_vacuum = FULL; VACUUM; DROP INDEX wholes; ALTER TABLE t DROP words;
+                   DELETE FROM t WHERE fid % 3 = 0";
+    connection.execute_batch(changes).unwrap();
+    assert_eq!(fs::read(&site.path).unwrap()[20], 33);
+    let direct = found(&site, None).unwrap();
+    site.run("PRAGMA journal_mode = WAL");
+    assert!(direct.len() > 1000 && direct == found(&site, None).unwrap());
+}
+
+#[test]
 fn values_that_are_not_in_the_file_are_still_read() {
     for (table, then) in [
         ("t (fid INTEGER PRIMARY KEY)", "ALTER TABLE t ADD n INTEGER DEFAULT 77"),

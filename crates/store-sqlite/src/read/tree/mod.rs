@@ -34,14 +34,16 @@ impl Tree {
     pub(super) fn open(database: &Database, layer: &Layer) -> Result<Option<(Self, Columns)>, Fault> {
         let mut header = [0; 60];
         database.read_file(&mut header, 0)?;
-        let (has_no_log, is_utf8) = (header[18..20] == [1, 1], header[56..] == [0, 0, 0, 1]);
+        // SQLite uses a log that it finds beside the file, whatever the header says.
+        let journal: String = database.query_row("PRAGMA journal_mode", [], |row| row.get(0))?;
+        let (has_log, is_utf8) = (journal == "wal", header[56..] == [0, 0, 0, 1]);
         let (root, key_has_index): (u32, bool) = database.query_row(
             "SELECT rootpage, EXISTS (SELECT 1 FROM pragma_index_list(?1) WHERE origin = 'pk')
              FROM sqlite_master WHERE type = 'table' AND name = ?1 COLLATE NOCASE",
             [&layer.table],
             |row| Ok((row.get(0)?, row.get(1)?)),
         )?;
-        if !has_no_log || !is_utf8 || root == 0 || key_has_index {
+        if has_log || !is_utf8 || root == 0 || key_has_index {
             return Ok(None);
         }
         let mut select = database
