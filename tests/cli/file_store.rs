@@ -138,3 +138,17 @@ fn a_read_only_folder_gets_advice() {
     }
     sandbox.shell("chmod -R u+w lake").exits(0);
 }
+
+#[test]
+fn tiny_files_still_share_a_commit_when_each_has_a_label_to_reject() {
+    let sandbox = buoys();
+    let labelled = r#"user-data { "geomesa.feature.visibility" = "$6" }, id-field"#;
+    sandbox.write("buoys.conf", BUOYS.replace("id-field", labelled));
+    for n in 0..20 {
+        let [sound, malformed] = [(n, ",a\n"), (99, ",a&\n")].map(|(n, end)| rows(n..n + 1).replace('\n', end));
+        sandbox.write(&format!("in/{n:02}.csv"), sound + &malformed);
+    }
+    sandbox.run("put -c lake/ -C buoys.conf in --flush-interval 1h --rejects r --report -").exits(3).counts(20, 20);
+    assert_eq!(sandbox.ids("export -c lake/ --auths a"), ids(0..20));
+    assert_eq!((sandbox.names("lake/buoys/_delta_log").len(), sandbox.read("r").lines().count()), (1, 20));
+}

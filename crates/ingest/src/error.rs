@@ -94,6 +94,11 @@ impl IngestError {
         matches!(self, Self::Store(StoreError::Overtaken { .. }))
     }
 
+    /// Of an input that was not admitted: whether the store may have failed half way, as through a change of type.
+    pub(crate) fn spoils_transaction(&self) -> bool {
+        matches!(self, Self::Store(error) if !matches!(error, StoreError::Query(_)))
+    }
+
     /// Whether whoever was reading our output has gone, as `head` does.
     pub fn is_broken_pipe(&self) -> bool {
         let Self::Sink(cause) = self else { return false };

@@ -13,7 +13,7 @@ use crate::{Compatibility, IngestError, Status};
 type Outcome = Result<Status, IngestError>;
 
 pub(super) fn flush(store: &dyn DataStore, mut waiting: Vec<Waiting>) {
-    let outcomes = store_each(store, &mut waiting);
+    let outcomes = store_each(store, &mut waiting, true);
     for (Waiting { load, reply }, outcome) in waiting.iter().zip(outcomes) {
         // Whoever asked may have stopped waiting.
         let _ = reply.send(load.account.report(&load.name, Some(load.feature_type.name()), outcome));
@@ -24,9 +24,10 @@ pub(super) fn flush(store: &dyn DataStore, mut waiting: Vec<Waiting>) {
     }
 }
 
-/// If the shared commit fails, each half is tried alone, so that one bad load costs few commits.
-fn store_each(store: &dyn DataStore, waiting: &mut [Waiting]) -> Vec<Outcome> {
-    match until_not_overtaken(|| store_together(store, waiting)) {
+/// The first attempt `trusts` that the store will have nothing to say of any row. The second writes each load apart,
+/// still in one commit. If that fails, each half is tried alone, so that one bad load costs few commits.
+fn store_each(store: &dyn DataStore, waiting: &mut [Waiting], trusts: bool) -> Vec<Outcome> {
+    match until_not_overtaken(|| store_together(store, waiting, trusts)) {
         Ok(outcomes) => outcomes,
         Err(error) if waiting.len() == 1 => vec![Err(error)],
         // A commit that an outage hid may have been made, so trying again could store a stream twice.
@@ -34,20 +35,21 @@ fn store_each(store: &dyn DataStore, waiting: &mut [Waiting]) -> Vec<Outcome> {
             let same = || StoreError::Unavailable { store: store.clone(), reason: reason.clone() };
             waiting.iter().map(|_| Err(same().into())).collect()
         }
+        Err(_) if trusts => store_each(store, waiting, false),
         Err(_) => {
             let (first, second) = waiting.split_at_mut(waiting.len() / 2);
-            store_each(store, first).into_iter().chain(store_each(store, second)).collect()
+            store_each(store, first, false).into_iter().chain(store_each(store, second, false)).collect()
         }
     }
 }
 
-fn store_together(store: &dyn DataStore, waiting: &mut [Waiting]) -> Result<Vec<Outcome>, IngestError> {
+fn store_together(store: &dyn DataStore, waiting: &mut [Waiting], trusts: bool) -> Result<Vec<Outcome>, IngestError> {
     let first = &waiting[0].load;
     let mut transaction = Transaction::begin(store, &first.feature_type, &first.account.job)?;
     let mut outcomes = Vec::with_capacity(waiting.len());
     // Alone, a load hears which of its rows the store refuses. Gathered rows must not wait across a change of type.
     let keeps_type = |own: &Waiting| own.load.account.job.write.compatibility != Compatibility::Update;
-    let gathers = waiting.len() > 1 && waiting.iter().all(keeps_type);
+    let gathers = trusts && waiting.len() > 1 && waiting.iter().all(keeps_type);
     let mut gathered = Gathered::default();
     for Waiting { load, .. } in waiting {
         load.account.start_again();
@@ -73,6 +75,7 @@ fn store_together(store: &dyn DataStore, waiting: &mut [Waiting]) -> Result<Vec<
                 Ok(Status::Stored)
             }
             Ok(Admission::Skipped(receipt)) => Ok(Status::Skipped(receipt)),
+            Err(error) if error.spoils_transaction() => return Err(error),
             Err(error) => Err(error),
         });
     }

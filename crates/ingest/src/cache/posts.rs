@@ -148,8 +148,7 @@ fn store_together(store: &dyn DataStore, entries: &mut [Entry], trusts: bool) ->
                 outcomes.push(Ok(Status::Skipped(receipt)));
                 continue;
             }
-            // The store may have failed half way through a change of type.
-            Err(IngestError::Store(error)) if !matches!(error, StoreError::Query(_)) => return Err(error.into()),
+            Err(error) if error.spoils_transaction() => return Err(error),
             Err(error) => {
                 outcomes.push(Err(error));
                 // If the type is new, it must not be made in the image of a post that was turned away.
