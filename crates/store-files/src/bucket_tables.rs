@@ -27,8 +27,11 @@ impl Move {
         format!("{}{stem}.{}{suffix}", file.partition(), self.id)
     }
 
-    fn first_version(&self) -> u64 {
-        self.after.map_or(0, |version| version + 1)
+    /// Whether it has made the new table. A compaction may have removed the entry that did so, and a later type of
+    /// that name has another definition, so either will do.
+    fn has_made(&self, target: &Table) -> Result<bool> {
+        Ok(target.entry_contains(self.after.map_or(0, |version| version + 1), &self.id)?
+            || target.head()?.is_some_and(|head| head.definition.made_by_move.as_ref() == Some(&self.id)))
     }
 }
 
@@ -59,7 +62,7 @@ impl FileStore {
         let outcome = match closed {
             Ok(()) => {
                 self.settle(&table)?;
-                if target.entry_contains(plan.first_version(), &plan.id)? {
+                if plan.has_made(&target)? {
                     return Ok(());
                 }
                 name_taken(new_name)
@@ -78,7 +81,7 @@ impl FileStore {
         let target = self.table(&plan.name)?;
         let is_still_closed = |latest: &Version| latest.number() == closed.number();
         let outcome = match arrive(&closed, plan, &target) {
-            Ok(()) | Err(Fault::Overtaken) if target.entry_contains(plan.first_version(), &plan.id)? => {
+            Ok(()) | Err(Fault::Overtaken) if plan.has_made(&target)? => {
                 remove(table, Arc::clone(&closed), is_still_closed)
             }
             Ok(()) | Err(Fault::Overtaken) => table.commit(&closed.layout, Some(Arc::clone(&closed)), &[], |latest| {

@@ -104,6 +104,23 @@ fn a_removed_type_leaves_no_data_and_its_name_starts_afresh() {
 
 #[test]
 #[ignore = "needs S3"]
+fn a_rename_that_was_left_half_done_for_long_does_not_bring_the_old_name_back() {
+    let folder = tempdir().unwrap();
+    let path = folder.path();
+    load(&open(path), &points(0..1));
+    open(path).rename_type("points", "old").unwrap();
+    open(path).rename_type("old", "points").unwrap();
+    // As if the process had died before it removed the old type.
+    let removal = keys(path, true).into_iter().rfind(|key| key.starts_with("old/")).unwrap();
+    prefix(path).objects().delete_each(&[removal]).unwrap();
+    consume(&open(path), 1..100);
+    open(path).compact("points", &compaction(None, 0)).unwrap();
+    assert_eq!(open(path).type_names().unwrap(), ["points"]);
+    assert_holds(&open(path), &points(0..100));
+}
+
+#[test]
+#[ignore = "needs S3"]
 fn renames_among_writers_lose_and_double_nothing() {
     let folder = tempdir().unwrap();
     let path = folder.path();
