@@ -201,6 +201,11 @@ def test_inputs_are_keys_folders_and_patterns_with_receipts(s3):
     assert numbers("@/in/**/*.csv") == [0, 1, 2]
     assert numbers("@/i*/[de]*") == [3, 2, 5]
     assert "no such object" in s3.run("put @/in/absent.csv", 1)
+    for n, key in enumerate(["odd/run[1]/a.csv", "odd/run1/a.csv", "odd/day=1/hour=2/50% a%20b+#.csv"]):
+        s3.put(key, f"n\n{n}\n".encode())
+    assert numbers("@/odd/run[1]") == [0]
+    assert numbers("@/odd/run[12]") == [1]
+    assert numbers("@/odd/day=?/hour=2") == numbers("@/odd/day=1/hour=2/50% a%20b+#.csv") == [2]
 
     s3.run("put @/in -f t -c @/in/lake")
     assert "Stored" not in s3.run("put @/in -f t -c @/in/lake")
@@ -337,6 +342,14 @@ def test_an_interrupted_rename_leaves_one_whole_type(s3, proxy, step, name):
     assert s3.run("get-type-names -c @/lake") == name + "\n"
     assert len(s3.table(name)) == s3.count() == 10
     assert "already loaded" in s3.run(f"{PUT} -f {name}")
+
+
+def test_a_copy_that_fails_after_its_200_shows_no_secret_and_loses_nothing(s3, proxy):
+    s3.run(PUT)
+    for code, status, name in [("AccessDenied", 1, "weather"), ("InternalError", 0, "climate")]:
+        proxy.rule = once(lambda request: "x-amz-copy-source" in request.fields, partial(error, 200, code))
+        s3.run("update-schema -c @/lake --rename climate", status, **proxy.settings)
+        assert len(s3.table(name)) == s3.count() == 10
 
 
 def test_an_https_input_needs_a_trusted_certificate(s3):

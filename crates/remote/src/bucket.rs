@@ -1,6 +1,6 @@
 //! From `s3://bucket/prefix` and the `AWS_` settings to a client.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
 use std::time::Duration;
@@ -47,7 +47,7 @@ impl Bucket {
     pub fn with_settings(url: &str, settings: impl IntoIterator<Item = (String, String)>) -> io::Result<(Self, &str)> {
         let rest = url.strip_prefix(Self::SCHEME).unwrap_or_default();
         let (name, key) = rest.split_once('/').unwrap_or((rest, ""));
-        let is_signed = key.split_once('?').is_some_and(|(_, query)| query.contains('='));
+        let is_signed = key.split('/').filter_map(|part| part.split_once('?')).any(|(_, query)| query.contains('='));
         if name.is_empty() || is_signed || !name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
             return Err(invalid(
                 "an S3 address is s3://bucket/path, with no port, password or parameters: those go in AWS_ENDPOINT_URL, \
@@ -92,7 +92,8 @@ impl Bucket {
     }
 }
 
-fn builder(settings: &HashMap<String, String>) -> io::Result<AmazonS3Builder> {
+/// Of two names for one setting, the later in the alphabet counts, so `AWS_ENDPOINT_URL` beats `AWS_ENDPOINT`.
+fn builder(settings: &BTreeMap<String, String>) -> io::Result<AmazonS3Builder> {
     let mut options = ClientOptions::new().with_timeout_disabled().with_read_timeout(PATIENCE);
     for name in ["AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"] {
         let is_plain = |url: &Url| url.username().is_empty() && url.password().is_none() && url.query().is_none();

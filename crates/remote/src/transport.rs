@@ -38,6 +38,7 @@ impl HttpService for Transport {
         if request.method() == Method::POST && COMPLETES_NEW_OBJECT.try_get().unwrap_or(false) {
             request.headers_mut().insert(IF_NONE_MATCH, HeaderValue::from_static("*"));
         }
+        let writes = matches!(*request.method(), Method::PUT | Method::POST);
         let is_conditional = request.headers().contains_key(IF_NONE_MATCH);
         let asks_for_role =
             request.uri().path().starts_with("/latest/") && !request.headers().contains_key(AUTHORIZATION);
@@ -48,11 +49,16 @@ impl HttpService for Transport {
             _ => error(Fault::unreachable(&server, &root_cause(&cause))),
         };
         let (reply, body) = self.0.execute(request).await.map_err(&lost)?.into_parts();
-        if reply.status.is_success() || asks_for_role {
+        if (reply.status.is_success() && !writes) || asks_for_role {
             return Ok(HttpResponse::from_parts(reply, HttpResponseBody::new(body.map_err(lost))));
         }
         let body = body.bytes().await.map_err(lost)?;
         let code = code_in(&body);
+        if reply.status.is_success() {
+            // A copy or the end of an upload can fail after its 200. The client goes by the code to try it again.
+            let body = if is_error(&body) { format!("<Error><Code>{code}</Code></Error>").into() } else { body };
+            return Ok(HttpResponse::from_parts(reply, body.into()));
+        }
         if matches!(reply.status.as_u16(), 304 | 404 | 412) && code != "NoSuchBucket" {
             return Ok(HttpResponse::from_parts(reply, String::new().into()));
         }
@@ -65,6 +71,11 @@ impl HttpService for Transport {
 /// is refused, whether an earlier try had succeeded.
 fn error(fault: Fault) -> HttpError {
     HttpError::new(if is_outage(&fault.to_string()) { HttpErrorKind::Request } else { HttpErrorKind::Unknown }, fault)
+}
+
+fn is_error(body: &[u8]) -> bool {
+    let root = body.split(|byte| *byte == b'<').skip(1).find(|tag| !tag.starts_with(b"?"));
+    root.is_some_and(|tag| tag.starts_with(b"Error"))
 }
 
 fn code_in(body: &[u8]) -> String {

@@ -82,7 +82,11 @@ fn in_bucket(bucket: &Bucket, key: &str, own_places: &[&Path]) -> io::Result<Vec
 /// The objects that match a pattern or lie in a folder that does, but for hidden ones and rejects.
 fn matches(bucket: &Bucket, pattern: &str) -> io::Result<Vec<Object>> {
     let parts: Vec<_> = pattern.split_terminator('/').collect();
-    let plain = parts.iter().take_while(|part| !part.contains(['*', '?', '['])).count();
+    let mut plain = parts.iter().take_while(|part| !part.contains(['*', '?', '['])).count();
+    // A folder may have such characters in its name.
+    if plain < parts.len() && bucket.folder(pattern)?.objects().first_where(|_| true)?.is_some() {
+        plain = parts.len();
+    }
     let rest = Pattern::new(&parts[plain..].join("/")).map_err(io::Error::other)?;
     let options =
         MatchOptions { require_literal_separator: true, require_literal_leading_dot: true, case_sensitive: true };
