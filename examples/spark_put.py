@@ -96,7 +96,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
         parser.error(f"the tasks cannot be given {', '.join(sorted(unsafe))}")
     # By default each executor would make a GeoPackage of its own, and infer a type from its own few files.
     for short, long in [("-c", "--store"), ("-C", "--converter")]:
-        if not any(option.startswith((short, long)) for option in options):
+        if not any(option.startswith(short) or option.partition("=")[0] == long for option in options):
             parser.error(f"give {long} after --")
     return arguments, options
 
