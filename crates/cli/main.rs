@@ -13,7 +13,7 @@ mod inputs;
 mod kafka;
 mod progress;
 mod report;
-mod stoppable;
+mod signals;
 mod stores;
 mod summary;
 

@@ -1,6 +1,7 @@
 //! An input is stored whole or not at all, and success means that it is stored.
 
 use std::io::{BufRead, BufReader, Write};
+use std::os::unix::process::ExitStatusExt;
 use std::process::Child;
 
 use crate::fixtures::{LARGE, buoys, ids, rows};
@@ -76,6 +77,20 @@ fn a_file_appears_only_when_it_is_complete() {
     assert_eq!(sandbox.names("."), ["a.csv", "buoys.conf"]);
     kill(half_done(&sandbox, "convert -C buoys.conf -o out.geojson"));
     assert!(!sandbox.path("out.geojson").exists());
+}
+
+#[test]
+fn a_signal_leaves_no_draft_and_the_old_file_as_it_was() {
+    let sandbox = buoys();
+    sandbox.write("out/a.shp", "old");
+    for signal in [2, 15] {
+        let mut child = half_done(&sandbox, "convert -C buoys.conf -o out/a.shp --overwrite");
+        let _still_open = child.stdin.take();
+        assert_eq!(sandbox.names("out").len(), 2);
+        sandbox.shell(&format!("kill -{signal} {}", child.id())).exits(0);
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        assert_eq!((sandbox.names("out"), sandbox.read("out/a.shp")), (vec!["a.shp".into()], "old".into()));
+    }
 }
 
 #[test]

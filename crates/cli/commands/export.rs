@@ -13,10 +13,11 @@ use geoingest_store::Query;
 use crate::arguments::{Export, Writing};
 use crate::console::{counted, say};
 use crate::progress::Progress;
-use crate::{Exit, summary};
+use crate::{Exit, signals, summary};
 
 pub fn export(arguments: &Export) -> Result<Exit> {
     let started = Instant::now();
+    arguments.writing.tidy_when_interrupted()?;
     let (store, type_name) = arguments.source.open()?;
     let query = arguments.selecting.query();
     let output = arguments.writing.output(&[&arguments.source.store.store], &query)?;
@@ -33,9 +34,17 @@ pub fn export(arguments: &Export) -> Result<Exit> {
 }
 
 impl Writing {
+    fn path(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|path| *path != Path::new("-"))
+    }
+
+    pub fn tidy_when_interrupted(&self) -> std::io::Result<()> {
+        self.path().map_or(Ok(()), |_| signals::tidy_when_interrupted())
+    }
+
     /// The output may not be one of the `sources`, even with `--overwrite`.
     pub fn output(&self, sources: &[&Path], query: &Query) -> Result<Output> {
-        let path = self.output.clone().filter(|path| path != Path::new("-"));
+        let path = self.path().map(Path::to_owned);
         if let Some(path) = &path {
             ensure!(!is_among(path, sources), "{} is being read, so it cannot be the output", path.display());
         }

@@ -17,7 +17,7 @@ use super::infer;
 use crate::arguments::{Convert, Converting, ErrorMode, Mode, Put, Reading, Replay, SchemaCompatibility, Storing};
 use crate::progress::Progress;
 use crate::report::ReportFile;
-use crate::stoppable::Stoppable;
+use crate::signals::Stoppable;
 use crate::{Exit, console, inputs, summary};
 
 pub fn put(Put { reading, converting, storing }: &Put) -> Result<Exit> {
@@ -39,6 +39,7 @@ pub fn replay(Replay { reading, new_ids, storing }: &Replay) -> Result<Exit> {
 }
 
 pub fn convert(Convert { reading, converting, selecting, writing }: &Convert) -> Result<Exit> {
+    writing.tidy_when_interrupted()?;
     let mut inputs = reading.gather(writing.output.as_deref())?;
     let query = selecting.query();
     let output = writing.output(&inputs.iter().filter_map(Input::path).collect::<Vec<_>>(), &query)?;

@@ -1,22 +1,22 @@
 //! Files that appear by rename, complete and durable.
 
 use std::collections::HashSet;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use geoingest_store::{GrowingFile, lock, sync_folder};
-use tempfile::{TempDir, TempPath};
+use tempfile::TempPath;
 
 use crate::remote::{Destination, scheme_of};
+use crate::temporary::{TemporaryFolder, check_not_interrupted, defer_interruption};
 use crate::{IngestError, Output};
 
 /// A private folder beside the output, in which its files are written under their final names. Dropped, it is removed.
 /// That of a URL is among the temporary files.
 pub(crate) struct Draft {
-    folder: TempDir,
+    folder: TemporaryFolder,
     /// Those that [`Self::create`] made. A format may have put others beside them.
     main_files: Vec<PathBuf>,
     latest: Option<Arc<Mutex<GrowingFile>>>,
@@ -24,10 +24,8 @@ pub(crate) struct Draft {
 
 impl Draft {
     pub fn beside(path: &Path) -> io::Result<Self> {
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(".geoingest-").suffix(".tmp").permissions(Permissions::from_mode(0o700));
         let parent = if scheme_of(path).is_some() { &std::env::temp_dir() } else { folder_of(path) };
-        let folder = builder.tempdir_in(parent).map_err(|cause| cause.kind())?;
+        let folder = TemporaryFolder::new_in(parent).map_err(|cause| cause.kind())?;
         Ok(Self { folder, main_files: Vec::new(), latest: None })
     }
 
@@ -45,7 +43,7 @@ impl Draft {
     }
 
     fn files(&self) -> io::Result<Vec<PathBuf>> {
-        fs::read_dir(&self.folder)?.map(|entry| Ok(entry?.path())).collect()
+        fs::read_dir(self.folder.path())?.map(|entry| Ok(entry?.path())).collect()
     }
 
     /// The size of the latest file so far, without any beside it.
@@ -63,6 +61,7 @@ impl Draft {
     /// Those that a format put beside the main files. The writers must have been dropped.
     fn side_files(&mut self) -> io::Result<Vec<PathBuf>> {
         self.finish_latest()?;
+        check_not_interrupted()?;
         let (mut side_files, main_files) = (self.files()?, HashSet::<_>::from_iter(&self.main_files));
         side_files.retain(|file| !main_files.contains(file));
         Ok(side_files)
@@ -93,6 +92,7 @@ impl Draft {
                 Err(_) => {}
             }
         }
+        let renaming = defer_interruption();
         for replaced in self.main_files.iter().map(|file| target_of(file)).filter(|target| overwrite && target.exists())
         {
             // An old main file must never be seen with the new side files.
@@ -108,6 +108,7 @@ impl Draft {
                 _ => failed(refused.error),
             })?;
         }
+        drop(renaming);
         sync_folder_of(output).map_err(failed)
     }
 }

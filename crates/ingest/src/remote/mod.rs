@@ -8,14 +8,11 @@ mod output;
 #[cfg(not(feature = "remote"))]
 mod unbuilt;
 
-use std::fs::Permissions;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use geoingest_store::lock;
-use tempfile::TempDir;
 
 #[cfg(feature = "remote")]
 pub use self::inputs::remote_inputs;
@@ -25,6 +22,7 @@ pub(crate) use self::output::Destination;
 pub(crate) use self::unbuilt::Destination;
 #[cfg(not(feature = "remote"))]
 pub use self::unbuilt::remote_inputs;
+use crate::temporary::TemporaryFolder;
 
 /// The scheme of a path that is a URL. The rest may hold a secret.
 pub fn scheme_of(path: &Path) -> Option<&str> {
@@ -41,7 +39,7 @@ pub(crate) struct Download {
     pub url: PathBuf,
     pub length: u64,
     fetch: Fetch,
-    folder: Mutex<Option<TempDir>>,
+    folder: Mutex<Option<TemporaryFolder>>,
 }
 
 impl Download {
@@ -51,8 +49,7 @@ impl Download {
         if let Some(folder) = &*folder {
             return Ok(folder.path().join(name));
         }
-        let mut builder = tempfile::Builder::new();
-        let made = builder.prefix(".geoingest-").permissions(Permissions::from_mode(0o700)).tempdir()?;
+        let made = TemporaryFolder::new_in(&std::env::temp_dir())?;
         (self.fetch)(&made.path().join(name))?;
         Ok(folder.insert(made).path().join(name))
     }

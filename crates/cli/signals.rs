@@ -1,13 +1,29 @@
-//! A pipe that Ctrl-C or SIGTERM ends in good order, so that what was read can still be committed.
+//! What Ctrl-C and SIGTERM do to a command that writes a file, and to one that commits a pipe as it arrives.
 
 use std::io::{self, Cursor, Read};
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread;
 
 use geoingest_convert::Stopped;
+use geoingest_ingest::{IS_INTERRUPTED, remove_temporary_folders};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
+use signal_hook::low_level::emulate_default_handler;
 
+/// A signal still ends the process, but only once the unfinished output is removed.
+pub fn tidy_when_interrupted() -> io::Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&IS_INTERRUPTED))?;
+    }
+    thread::spawn(move || {
+        signals.forever().next().map(|signal| remove_temporary_folders(|| emulate_default_handler(signal)))
+    });
+    Ok(())
+}
+
+/// A pipe that a signal ends in good order, so that what was read can still be committed.
 pub struct Stoppable {
     arrived: Cursor<Vec<u8>>,
     /// An empty message is the end.
@@ -24,7 +40,7 @@ impl Stoppable {
             signals.next();
             thread::spawn(move || stopper.send(Err(io::Error::other(Stopped))));
             // A second signal does not wait for the flush.
-            signals.next().map(signal_hook::low_level::emulate_default_handler)
+            signals.next().map(emulate_default_handler)
         });
         // A blocked read cannot be interrupted, so it is left to a thread that nobody waits for.
         thread::spawn(move || {
