@@ -63,9 +63,11 @@ fn a_log_counts_even_if_the_header_knows_of_none() {
     let writer = site.connect();
     writer.execute_batch("PRAGMA journal_mode = WAL; UPDATE t SET n = 77").unwrap();
     fs::copy(site.path.with_extension("gpkg-wal"), restored.path.with_extension("gpkg-wal")).unwrap();
+    // The last connection to close would copy the log into the file.
+    let other = restored.connect();
+    assert_eq!(other.query_row("SELECT n FROM t", [], |row| row.get(0)), Ok(77));
     let rows = found(&restored, None).unwrap();
     assert!(rows.contains("77") && !rows.contains("55"), "{rows}");
-    assert_eq!(restored.select("SELECT n FROM t"), ["77"]);
 }
 
 #[test]
