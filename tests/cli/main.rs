@@ -24,6 +24,7 @@ mod round_trips;
 mod sandbox;
 mod schemas;
 mod silent_losses;
+mod stored_data;
 mod streaming;
 mod tolerance;
 mod typed_inputs;
