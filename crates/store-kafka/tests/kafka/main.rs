@@ -8,10 +8,7 @@ mod store;
 
 geoingest_store::store_suite!(prepared::open, cannot:
     "A topic holds one feature for each id, and an id is not empty" =>
-        ids_labels_and_user_data_are_kept the_widest_type_is_kept random_batches_come_back
-        narrowing_never_changes_a_result a_query_filters_sorts_chooses_and_limits
-        nothing_is_visible_before_the_commit a_scan_sees_one_commit the_stored_type_stands
-        concurrent_writers_lose_nothing;
+        ids_labels_and_user_data_are_kept the_widest_type_is_kept random_batches_come_back narrowing_never_changes_a_result;
     "GeoAvro has no M, and no null elements in a map whose keys are not text" =>
         geometries_keep_their_dimensions_and_emptiness every_type_keeps_awkward_values;
     "A message is limited to about a megabyte" => large_features_come_in_small_parts;

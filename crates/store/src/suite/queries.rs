@@ -176,7 +176,7 @@ pub fn a_query_filters_sorts_chooses_and_limits(site: &Site<'_>) {
     let rows = [("Oslo", 709, ""), ("Alta", 21, ""), ("Bodø", 53, "ops"), ("Moss", 50, "ops&eu"), ("Mo", 19, "")];
     let mut builder = BatchBuilder::new(Arc::clone(&towns), 0);
     for (name, people, visibility) in rows {
-        builder.push(Some("0"), &[Value::String(name), Value::Integer(people)], &[label(visibility)]);
+        builder.push(Some(name), &[Value::String(name), Value::Integer(people)], &[label(visibility)]);
     }
     load(&*store, &[builder.finish()]);
     let names = |query: Query| -> Vec<String> {

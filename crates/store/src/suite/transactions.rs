@@ -4,18 +4,19 @@ use std::ops::Range;
 use std::sync::Barrier;
 use std::{fs, slice, thread};
 
-use geoingest_core::{FeatureBatch, Geometry, Scratch, Value};
+use geoingest_core::{BatchBuilder, FeatureBatch, Geometry, Scratch, Value};
 
-use super::{
-    Site, append, assert_same, batch, feature_type, features, load, read, receipt, sorted_features, writer_of,
-};
+use super::{Site, append, assert_same, feature_type, features, load, read, receipt, sorted_features, writer_of};
 use crate::{DataStore, Query, Receipt, StoreError};
 
 fn points(type_name: &str, numbers: Range<i32>) -> [FeatureBatch; 1] {
     let scratch = Scratch::default();
     let point = |n: i32| Geometry::point((n % 180).into(), (n % 89).into(), None, None, &scratch).unwrap();
-    let rows = numbers.map(|n| [Value::Integer(n), Value::Geometry(point(n))]);
-    [batch(&feature_type(type_name, "n:Integer,*geom:Point:srid=4326"), rows)]
+    let mut builder = BatchBuilder::new(feature_type(type_name, "n:Integer,*geom:Point:srid=4326"), 0);
+    for n in numbers {
+        builder.push(Some(&n.to_string()), &[Value::Integer(n), Value::Geometry(point(n))], &[]);
+    }
+    [builder.finish()]
 }
 
 fn receipts(store: &dyn DataStore, type_name: &str, file_name: &str) -> Vec<Receipt> {
@@ -69,7 +70,7 @@ pub fn a_scan_sees_one_commit(site: &Site<'_>) {
     let first = points("points", 0..50_000);
     load(&*site.open(), &first);
     let scan = site.open().query("points", &Query::default()).unwrap();
-    let writer = writer_of(&*site.open(), &points("points", 0..10));
+    let writer = writer_of(&*site.open(), &points("points", 50_000..50_010));
     thread::scope(|scope| {
         // The commit may pass at once, or wait for the scan to end.
         scope.spawn(|| writer.commit(&[]).unwrap());
@@ -157,14 +158,14 @@ pub fn of_writers_that_start_at_one_offset_only_one_commits(site: &Site<'_>) {
 }
 
 pub fn the_stored_type_stands(site: &Site<'_>) {
-    let (store, [stored]) = (site.open(), points("points", 0..1));
+    let (store, [stored], [added]) = (site.open(), points("points", 0..1), points("points", 1..2));
     load(&*store, slice::from_ref(&stored));
     let mut writer = store.writer(&feature_type("points", "other:String"), &|| {}).unwrap();
     assert_eq!(writer.feature_type(), stored.feature_type());
-    assert_eq!(append(&mut *writer, &stored), []);
+    assert_eq!(append(&mut *writer, &added), []);
     writer.commit(&[]).unwrap();
     assert_eq!(store.feature_type("points").unwrap().as_ref(), Some(stored.feature_type()));
-    assert_same(&features(&read(&*store, "points")), &features(&[stored.clone(), stored]));
+    assert_same(&features(&read(&*store, "points")), &features(&[stored, added]));
 }
 
 pub(super) const WRITERS: i32 = 6;
