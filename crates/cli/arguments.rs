@@ -264,8 +264,12 @@ pub struct StoreChoice {
         default_value = "geoingest.gpkg"
     )]
     pub store: PathBuf,
-    /// A setting for a Kafka store, such as compression.type=lz4. May be repeated, or one to a line
-    #[arg(long = "kafka-option", value_name = "KEY=VALUE", env = "GEOINGEST_KAFKA_OPTIONS", hide_env_values = true)]
+    #[arg(
+        long = "kafka-option",
+        value_name = "KEY=VALUE",
+        help = "A setting for a Kafka store, such as compression.type=lz4. May be repeated, and adds to the lines of \
+                GEOINGEST_KAFKA_OPTIONS"
+    )]
     pub kafka_options: Vec<String>,
 }
 

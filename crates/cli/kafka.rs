@@ -11,7 +11,11 @@ use crate::arguments::{Layout, StoreChoice};
 pub fn open(choice: &StoreChoice, log: fn(&str)) -> Result<KafkaStore> {
     let url = choice.store.to_string_lossy();
     ensure!(url.starts_with("kafka://"), "name the catalog to read, as in --store kafka://broker:9092/geomesa-catalog");
-    let lines = choice.kafka_options.iter().flat_map(|text| text.lines()).filter(|line| !line.trim().is_empty());
+    // The variable holds the credentials, which one more option must not switch off.
+    let standing = std::env::var_os("GEOINGEST_KAFKA_OPTIONS").unwrap_or_default();
+    let standing = standing.to_str().context("GEOINGEST_KAFKA_OPTIONS is not UTF-8")?;
+    let lines = standing.lines().filter(|line| !line.trim().is_empty());
+    let lines = lines.chain(choice.kafka_options.iter().map(String::as_str));
     // What was written is not shown, because it may be a password.
     let options = lines.map(|line| line.split_once('=').map(|(key, value)| (key.trim().into(), value.into())));
     let options: Vec<_> = options.collect::<Option<_>>().context("write each --kafka-option as KEY=VALUE")?;

@@ -118,6 +118,66 @@ fn a_clear_is_mirrored_whether_other_partitions_are_ahead_or_behind() {
 }
 
 #[test]
+fn an_idle_member_stores_again_what_outlives_the_clear_of_another() {
+    let (sandbox, ships) = (Sandbox::new(), Ships::new(2));
+    let rejects = ["first.jsonl", "second.jsonl"];
+    let members = rejects.map(|own| ships.follow(&sandbox, &format!("-g g --to copy.gpkg --rejects {own}")));
+    // A member that has rejected a message has a partition.
+    eventually(|| {
+        for partition in 0..2 {
+            ships.mock.send("geo-ships", &Raw { value: Some(b"?"), partition, time: Some(1), ..Raw::default() });
+        }
+        rejects.iter().all(|own| sandbox.path(own).exists())
+    });
+    ships.send(&[("old=1", 1, 10), ("new1=1", 1, 30)]);
+    eventually(|| held(&sandbox, "-c copy.gpkg") == "new1=1 old=1");
+    ships.send(&[("", 0, 20), ("new0=1", 0, 20)]);
+    eventually(|| held(&sandbox, "-c copy.gpkg") == "new0=1 new1=1");
+    for member in members {
+        stop(member).exits(3);
+    }
+}
+
+#[test]
+fn an_option_adds_to_those_of_the_environment() {
+    let (sandbox, Ships { mock: _mock, store }) = (Sandbox::new(), Ships::new(1));
+    let run = |standing: &str, given: &str| -> Ran {
+        let mut command = sandbox.command(&format!("get-type-names {store} --kafka-option {given}"));
+        command.env("GEOINGEST_KAFKA_OPTIONS", standing).output().unwrap().into()
+    };
+    run("client.id=a\nacks=1\n", "client.id=b").exits(1).says("acks cannot be changed");
+    assert_eq!(run("linger.ms=never", "linger.ms=1").exits(0).stdout, "ships\n");
+}
+
+#[test]
+fn a_modify_says_that_it_drops_m() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::with_ships("*geom:Point:srid=4326", 1));
+    sandbox.write("ships.csv", "a,POINT M (1 2 3)\n");
+    let converter = "{type=delimited-text,format=CSV,id-field=\"$1\",fields=[{name=geom,transform=\"point($2)\"}]}";
+    let store = format!("-c kafka://{}/geo", mock.cluster().bootstrap_servers());
+    let put =
+        format!("put {store} -f ships -s '*geom:Point:srid=4326' -C '{converter}' ships.csv --mode modify --force");
+    sandbox.run(&put).exits(0).says("Dropped M, which the format cannot hold, from 1 geometry");
+    sandbox.run(&put).exits(0).says("lost their M: 1");
+}
+
+#[test]
+fn a_date_in_the_output_is_that_of_each_batch() {
+    let (sandbox, ships) = (Sandbox::new(), Ships::new(1));
+    ships.send(&[("a=1", 0, 1), ("b=1", 0, 2)]);
+    ships.consume(&sandbox, "-g g -o 'out{yyyy}/{HHmmssSSS}/s.csv' --max-batch-size 1").exits(0);
+    let [year] = &sandbox.names(".")[..] else { panic!("there is one folder") };
+    let mut files = 0;
+    for time in sandbox.names(year) {
+        for name in sandbox.names(&format!("{year}/{time}")) {
+            assert!(name.starts_with(&format!("s_{}", &year[3..])) && name.contains(&format!("T{time}Z")), "{name}");
+            files += 1;
+        }
+    }
+    assert_eq!(files, 2);
+}
+
+#[test]
 fn a_consumer_whose_partition_another_has_read_stores_nothing() {
     // With a cluster each, both believe that the partition is theirs, as when one has stalled through a rebalance.
     let (sandbox, [first, second]) = (Sandbox::new(), [Ships::new(1), Ships::new(1)]);

@@ -103,7 +103,7 @@ impl Sandbox {
 
 /// No test may reach a store or an account of whoever runs it.
 fn clear_settings(command: &mut Command) {
-    command.env_remove("GEOINGEST_STORE");
+    command.env_remove("GEOINGEST_STORE").env_remove("GEOINGEST_KAFKA_OPTIONS");
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_")) {
         command.env_remove(name);
     }

@@ -8,9 +8,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use geoingest_consume::{Batching, Consumer, Content, FeatureOptions, Features, Retry, Start, Subscription, Target};
-use geoingest_ingest::{Budget, Counts, Decoder, Job, Reader, RejectLog, Status, WriteMode, WriteOptions};
-use geoingest_store::{Authorisations, DataStore, Query, StoreError};
+use geoingest_consume::{
+    Batching, Consumer, Content, FeatureOptions, Features, Files, Retry, Start, Subscription, Target,
+};
+use geoingest_core::date;
+use geoingest_ingest::{
+    Budget, Counts, Decoder, IngestError, Job, Reader, RejectLog, Status, WriteMode, WriteOptions, scheme_of,
+};
+use geoingest_store::{Authorisations, DataStore, Query, StoreError, sync_folder};
 use geoingest_store_kafka::KafkaStore;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
@@ -20,13 +25,15 @@ use crate::arguments::{Layout, SchemaCompatibility, StoreChoice, Threads, TypeCh
 use crate::console::{counted, say};
 use crate::progress::Progress;
 use crate::report::ReportFile;
-use crate::{Exit, summary};
+use crate::{Exit, dated_path, summary};
 
 /// The formats in which one batch can follow another.
 const STREAM_FORMATS: [&str; 4] = ["csv", "tsv", "geojsonl", "null"];
+const OUTPUT_HELP: &str = "Write each batch to a new file named after this, in which {yyyyMMdd} or another pattern stands \
+                           for the batch's time in UTC [default: standard output]";
 
 #[derive(Args)]
-#[command(mut_arg("output", |own| own.help("Write each batch to a new file named after this [default: standard output]")))]
+#[command(mut_arg("output", |own| own.help(OUTPUT_HELP).value_parser(clap::value_parser!(PathBuf))))]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Consume {
     #[command(flatten)]
@@ -118,7 +125,7 @@ pub fn consume(arguments: &Consume) -> Result<Exit> {
         user_data_column: arguments.include_user_data,
         label_column: arguments.include_visibilities,
         needs_labels: arguments.auths.is_some(),
-        columns_only: matches!(&target, Target::Files(files) if !files.1.format.carries_labels),
+        columns_only: matches!(&target, Target::Files(files) if !files.output.format.carries_labels),
     };
     let subscription = Subscription {
         cluster: Arc::clone(source.cluster()),
@@ -131,7 +138,7 @@ pub fn consume(arguments: &Consume) -> Result<Exit> {
     let content = Content::Features(Arc::new(Features::of(&source, &type_name, options)?));
     let (verb, place, _kept_open) = match &target {
         Target::Store(store) => ("Stored", format!("in {}", store.location()), Some(store.keep_open()?)),
-        Target::Files(files) => ("Wrote", destination(&files.1), None),
+        Target::Files(files) => ("Wrote", destination(&files.output), None),
     };
 
     let stopped = Arc::new(AtomicBool::new(false));
@@ -157,9 +164,21 @@ pub fn consume(arguments: &Consume) -> Result<Exit> {
     summary::of_load(&reports, &consumer.job, verb, &place, started.elapsed());
     match &consumer.target {
         Target::Store(_) => deletions(reports[0].counts),
-        Target::Files(files) => summary::of_output(&files.1),
+        Target::Files(files) => summary::of_output(&files.output),
     }
     super::load::conclude(report, &reports, &consumer.job, arguments.max_rejects.is_some())
+}
+
+/// Makes the folder too if a date names it, because a consumer comes to new ones as it runs.
+fn path_at(pattern: &Path, time: i64) -> Result<PathBuf, IngestError> {
+    let path = dated_path::at(pattern, time).map_err(|reason| IngestError::Sink(reason.into()))?;
+    let folders = path.ancestors().skip(1).take_while(|own| !pattern.starts_with(own) && !own.exists());
+    let missing: Vec<_> = folders.filter(|_| scheme_of(&path).is_none()).collect();
+    for folder in missing.into_iter().rev() {
+        let made = std::fs::create_dir_all(folder).and_then(|()| sync_folder(&folder.join("..")));
+        made.map_err(|cause| IngestError::Write { path: folder.into(), cause })?;
+    }
+    Ok(path)
 }
 
 fn deletions(Counts { deleted, outdated, .. }: Counts) {
@@ -191,7 +210,9 @@ impl Consume {
         ensure!(self.writing.chunk_size.is_none(), "each batch is one file: set its size with --max-batch-size");
         let query = Query { auths: self.auths.clone(), ..Query::default() };
         let output = self.writing.output(&[], &query)?;
-        if let Some(path) = &output.path {
+        let pattern = output.path.clone().unwrap_or_default();
+        if output.path.is_some() {
+            let path = dated_path::at(&pattern, date::now()).map_err(anyhow::Error::msg)?;
             let is_file = path.is_file() || !path.exists();
             ensure!(is_file, "{} is not a file, so no files can be named after it", path.display());
         } else {
@@ -203,7 +224,7 @@ impl Consume {
             let shares_stdout = self.report.as_deref() == Some(Path::new("-")) && format != "null";
             ensure!(!shares_stdout, "the features and the report cannot both go to standard output: add --output");
         }
-        Ok(Target::Files(Box::new((query, output))))
+        Ok(Target::Files(Box::new(Files { query, output, path_at: Box::new(move |time| path_at(&pattern, time)) })))
     }
 
     /// A consumer that is to run on waits for the brokers.
@@ -220,7 +241,10 @@ impl Consume {
     }
 
     fn job(&self, mirrors: bool, progress: &Arc<Progress>) -> Arc<Job> {
-        let beside = self.to.as_deref().or(self.writing.output.as_deref()).filter(|_| !self.writes_to_stdout());
+        // A run has one file of rejects, so it goes outside whatever is named by a date.
+        let is_undated = |path: &&Path| !path.to_string_lossy().contains('{');
+        let output = self.writing.output.as_deref().filter(|_| !self.writes_to_stdout()).filter(is_undated);
+        let beside = self.to.as_deref().or(output);
         let usual_rejects = || RejectLog::beside(beside.unwrap_or(Path::new("geoingest")));
         Arc::new(Job {
             reader: Reader::new(Decoder::GeoAvro { new_ids: false, feature_name: None }),

@@ -24,7 +24,7 @@ use geoingest_avro::LookupError;
 use geoingest_ingest::{Counts, IngestError, InputReport, Job, Status};
 use geoingest_store::StoreError;
 use geoingest_store_kafka::Cluster;
-pub use target::Target;
+pub use target::{Files, Target};
 
 use crate::session::Session;
 

@@ -19,6 +19,8 @@ const GATHERING: Duration = Duration::from_secs(1);
 const BATCH_BYTES: usize = 64 << 20;
 /// How often a consumer that has reached its end looks whether the others have.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
+/// How often a mirror looks whether another member has carried out a clear.
+const BETWEEN_CHECKS: Duration = Duration::from_secs(2);
 
 pub(crate) struct Session<'s> {
     consumer: &'s Consumer<'s>,
@@ -31,6 +33,8 @@ pub(crate) struct Session<'s> {
     ends: BTreeMap<i32, i64>,
     last_look: Option<Instant>,
     has_joined: bool,
+    /// For a mirror that shares the topic, when the stored positions were last seen to be its own.
+    last_check: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -57,6 +61,7 @@ impl<'s> Session<'s> {
             ends,
             last_look: None,
             has_joined: false,
+            last_check: None,
         })
     }
 
@@ -80,6 +85,7 @@ impl<'s> Session<'s> {
                     if was_at_end || self.is_due() {
                         self.deliver()?;
                     }
+                    self.notice_clears()?;
                     if self.subscription.until_end && self.is_finished(was_at_end)? {
                         return Ok(());
                     }
@@ -125,10 +131,13 @@ impl<'s> Session<'s> {
 
     /// Forgets what is not yet delivered, and reads these partitions from their committed positions.
     fn take(&mut self, partitions: &[i32]) -> Result<(), IngestError> {
-        (self.lanes, self.waiting) = Default::default();
+        (self.lanes, self.waiting, self.last_check) = Default::default();
         self.has_joined = true;
         if partitions.is_empty() {
             return Ok(());
+        }
+        if self.consumer.content.mirrors() && (0..self.subscription.partitions()?).len() > partitions.len() {
+            self.last_check = Some(Instant::now());
         }
         let committed = self.consumer.positions(&self.member)?;
         for &partition in partitions {
@@ -143,6 +152,18 @@ impl<'s> Session<'s> {
 
     fn take_again(&mut self) -> Result<(), IngestError> {
         self.take(&self.lanes.keys().copied().collect::<Vec<_>>())
+    }
+
+    /// Another member's clear empties the store, and sends our positions back for what was later than it. A delivery
+    /// would find that out, but the partitions may stay quiet.
+    fn notice_clears(&mut self) -> Result<(), IngestError> {
+        if self.last_check.is_none_or(|time| time.elapsed() < BETWEEN_CHECKS) {
+            return Ok(());
+        }
+        let stored = self.consumer.positions(&self.member)?;
+        self.last_check = Some(Instant::now());
+        let stands = |(partition, lane): (&i32, &Lane)| stored.get(partition) == lane.committed.as_ref();
+        if self.lanes.iter().all(stands) { Ok(()) } else { self.take_again() }
     }
 
     fn offsets(&self) -> BTreeMap<i32, i64> {

@@ -1,7 +1,7 @@
 //! Delivering a batch, and keeping the positions that go with it.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use geoingest_core::date;
@@ -18,9 +18,25 @@ use crate::position::Position;
 
 pub enum Target {
     Store(Arc<dyn DataStore>),
-    /// Each batch is a file, named after the output's path. With no path, they follow each other on standard output.
-    /// The query has only a filter and authorisations.
-    Files(Box<(Query, Output)>),
+    Files(Box<Files>),
+}
+
+/// Each batch is a file. If the output has no path, they follow each other on standard output.
+pub struct Files {
+    /// It has only a filter and authorisations.
+    pub query: Query,
+    pub output: Output,
+    /// What a file that is written at this time is named after, in place of the output's path.
+    pub path_at: Box<dyn Fn(i64) -> Result<PathBuf, IngestError>>,
+}
+
+impl Files {
+    /// Files are named in order of time, and apart from those of other consumers.
+    fn next_path(&self) -> Result<PathBuf, IngestError> {
+        let now = date::now();
+        let tag = format!("{}_{:08x}", date::iso(now).replace([':', '-', '.'], ""), fastrand::u32(..));
+        Ok(tagged_path(&(self.path_at)(now)?, &tag))
+    }
 }
 
 pub(crate) enum Delivered {
@@ -72,7 +88,7 @@ impl Consumer<'_> {
         let moved: Vec<_> = lanes.iter().filter(|(_, lane)| lane.has_moved()).map(|(own, lane)| (*own, lane)).collect();
         match &self.target {
             Target::Store(store) => until_not_overtaken(|| self.store(&**store, &moved, total)),
-            Target::Files(files) => self.write(&files.0, &files.1, &moved, total).map(Delivered::Counts),
+            Target::Files(files) => self.write(files, &moved, total).map(Delivered::Counts),
         }
     }
 
@@ -141,21 +157,11 @@ impl Consumer<'_> {
         })
     }
 
-    fn write(
-        &self,
-        query: &Query,
-        output: &Output,
-        lanes: &[(i32, &Lane)],
-        total: &mut Counts,
-    ) -> Result<Counts, IngestError> {
-        let mut output = Output { path: output.path.as_deref().map(next_file), ..output.clone() };
+    fn write(&self, files: &Files, lanes: &[(i32, &Lane)], total: &mut Counts) -> Result<Counts, IngestError> {
+        let path = files.output.path.as_ref().map(|_| files.next_path()).transpose()?;
+        let mut output = Output { path, ..files.output.clone() };
         output.options.no_header |= output.path.is_none() && total.written > 0;
         let stretches = lanes.iter().map(|(partition, lane)| self.stretch(*partition, lane, &Arc::default())).collect();
-        convert_stretches(stretches, self.content.feature_type(), &self.job, (query, &output), total)
+        convert_stretches(stretches, self.content.feature_type(), &self.job, (&files.query, &output), total)
     }
-}
-
-/// Files are named in order of time, and apart from those of other consumers.
-fn next_file(path: &Path) -> PathBuf {
-    tagged_path(path, &format!("{}_{:08x}", date::iso(date::now()).replace([':', '-', '.'], ""), fastrand::u32(..)))
 }

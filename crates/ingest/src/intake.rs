@@ -200,6 +200,7 @@ impl FeatureSink for Merging<'_> {
         self.counts.inserted += merged.inserted;
         self.counts.updated += merged.updated;
         self.counts.outdated += merged.outdated;
+        self.counts.dropped_measures += merged.dropped_measures;
         Ok(merged.refusals)
     }
 }

@@ -31,11 +31,13 @@ const RESERVED: [&str; 7] = [
     "transactional.id",
 ];
 
-const DEFAULTS: [(&str, &str); 9] = [
+const DEFAULTS: [(&str, &str); 10] = [
     ("client.id", "geoingest"),
     // A consumer needs a group even if it never joins it.
     ("group.id", "geoingest"),
     ("allow.auto.create.topics", "false"),
+    // As Java's client does. Brokers do not check what they read from their disks.
+    ("check.crcs", "true"),
     ("enable.auto.offset.store", "false"),
     ("enable.metrics.push", "false"),
     // librdkafka would pause for a second each time that its queue is full.
@@ -78,6 +80,10 @@ impl Options {
     }
 
     fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
+        // With a colon or a space in place of "=", the key would hold the value, and an error would show it.
+        if !key.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c)) {
+            return Err("an option's key is more than letters, digits, '.' and '_': write each as KEY=VALUE".into());
+        }
         let count = || {
             let count = value.parse::<i32>().ok().filter(|count| *count > 0);
             count.ok_or_else(|| format!("the option {key} takes a whole number above zero"))

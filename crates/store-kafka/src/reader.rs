@@ -21,14 +21,16 @@ pub(crate) struct Reader {
     topic: String,
     /// For each partition, the offset after the last message that was read.
     next: Vec<i64>,
+    /// Where each ended before reading began.
+    first_ends: Vec<i64>,
 }
 
 impl Reader {
     /// `None` if there is no such topic.
     pub fn open(cluster: &Arc<Cluster>, topic: &str) -> Result<Option<Self>, StoreError> {
         let Some(partitions) = cluster.partitions(topic)? else { return Ok(None) };
-        let next = (0..partitions).map(|partition| Ok(cluster.offsets(topic, partition)?.start));
-        let next: Vec<_> = next.collect::<Result<_, StoreError>>()?;
+        let held = (0..partitions).map(|partition| cluster.offsets(topic, partition).map(|own| (own.start, own.end)));
+        let (next, first_ends): (Vec<_>, Vec<_>) = held.collect::<Result<_, StoreError>>()?;
         let start = || {
             // What expires while it is being read is no longer part of the topic.
             let mut config = cluster.options.client.clone();
@@ -41,7 +43,7 @@ impl Reader {
             consumer.assign(&all).map(|()| consumer)
         };
         let consumer = start().map_err(|error| cluster.error(format_args!("read the topic {topic}"), &error))?;
-        Ok(Some(Self { cluster: Arc::clone(cluster), consumer, topic: topic.into(), next }))
+        Ok(Some(Self { cluster: Arc::clone(cluster), consumer, topic: topic.into(), next, first_ends }))
     }
 
     /// Shows at least the messages that were written before this call, and have not been shown.
@@ -63,7 +65,6 @@ impl Reader {
                     visit(&message)?;
                     (message.partition, message.offset + 1)
                 }
-                // The last offsets may be no messages, but the markers of transactions.
                 Some(Err(KafkaError::PartitionEOF(partition))) => (partition, self.position(partition)),
                 Some(Err(error)) if !is_harmless(&error) => return Err(self.error(&error)),
                 _ if silent_since.get_or_insert_with(Instant::now).elapsed() > self.cluster.options.patience => {
@@ -79,10 +80,12 @@ impl Reader {
         Ok(())
     }
 
-    /// The offset after the last message or marker that the consumer has passed.
+    /// How far a partition that has no more for now has been read. Its last offsets may be the markers of transactions,
+    /// which the consumer counts, or may have expired or been compacted away.
     fn position(&self, partition: i32) -> i64 {
         let positions = self.consumer.position().unwrap_or_default();
-        positions.find_partition(&self.topic, partition).and_then(|own| own.offset().to_raw()).unwrap_or_default()
+        let passed = positions.find_partition(&self.topic, partition).and_then(|own| own.offset().to_raw());
+        passed.unwrap_or_default().max(self.first_ends[partition.unsigned_abs() as usize])
     }
 
     fn error(&self, error: &KafkaError) -> StoreError {

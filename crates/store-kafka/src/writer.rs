@@ -32,6 +32,8 @@ pub(crate) struct Writer {
     state: Option<State>,
     /// The receipts that the caller was shown, by file name.
     shown: HashMap<String, Vec<Receipt>>,
+    /// Those of replaced features, which no caller counts.
+    dropped_measures: u64,
 }
 
 struct Encoder {
@@ -95,7 +97,8 @@ impl Writer {
         let listing = stored.clone().map_or_else(|| catalog.new_listing(feature_type), Ok)?;
         drop(catalog);
         let (encoder, unsent) = (Encoder::of(store, &listing)?, Spool::default());
-        Ok(Self { store: store.clone(), stored, listing, encoder, unsent, state: None, shown: HashMap::new() })
+        let (store, shown) = (store.clone(), HashMap::new());
+        Ok(Self { store, stored, listing, encoder, unsent, state: None, shown, dropped_measures: 0 })
     }
 
     fn failed(&self, reason: impl std::fmt::Display) -> StoreError {
@@ -231,7 +234,8 @@ impl FeatureWriter for Writer {
 
     /// Features are found only by id, so each keeps its own and its message takes the place of the last.
     fn replace(&mut self, _: &[RowKey], batch: &FeatureBatch) -> Result<Vec<Refusal>, StoreError> {
-        let (messages, refusals, _) = self.encoder.messages(batch);
+        let (messages, refusals, dropped_measures) = self.encoder.messages(batch);
+        self.dropped_measures += dropped_measures;
         self.add(messages).map(|()| refusals)
     }
 
@@ -267,6 +271,9 @@ impl FeatureWriter for Writer {
         if self.unsent.len() > 0 {
             senders
                 .send_to(&listing.topic, partitions, self.encoder.size_limit, |sender| self.send(sender, partitions))?;
+        }
+        if self.dropped_measures > 0 {
+            cluster.tell(&format!("geometries of changed features that lost their M: {}", self.dropped_measures));
         }
         let entries = receipts.iter().map(|receipt| receipt_entry(listing.feature_type.name(), receipt));
         catalog.write(senders, &entries.collect::<Result<Vec<_>, _>>().map_err(|error| self.failed(error))?)

@@ -210,6 +210,8 @@ fn bad_settings_are_refused_without_showing_secrets() {
     assert_fails(mock.open("geo", &[("kafka.serialization.type", "kryo")]), "Kryo is read, but not written");
     let misspelt = mock.open("geo", &[("sasl.pasword", "hunter2")]).err().unwrap().to_string();
     assert!(misspelt.contains("sasl.pasword") && !misspelt.contains("hunter2"), "{misspelt}");
+    let run_together = mock.open("geo", &[("sasl.password:hunter2", "=")]).err().unwrap().to_string();
+    assert!(run_together.contains("KEY=VALUE") && !run_together.contains("hunter2"), "{run_together}");
     let url = format!("kafka://me:hunter2@{}/geo", mock.cluster().bootstrap_servers());
     assert!(!KafkaStore::open(&url, &[], Arc::new(|_| {})).err().unwrap().to_string().contains("hunter2"));
 }

@@ -33,6 +33,8 @@ pub struct Merged {
     pub updated: u64,
     /// Older than their features.
     pub outdated: u64,
+    /// The geometries of inserted features whose M the store could not hold.
+    pub dropped_measures: u64,
     pub refusals: Vec<Refusal>,
 }
 
@@ -122,7 +124,7 @@ impl Merger {
     /// The batch has the writer's type.
     pub fn apply(&self, writer: &mut dyn FeatureWriter, batch: &FeatureBatch) -> Result<Merged, SinkError> {
         let mut merged = Merged::default();
-        for (row, verdict) in self.verdicts(writer, batch)?.into_iter().enumerate() {
+        for (row, verdict) in self.verdicts(writer, batch, &mut merged.dropped_measures)?.into_iter().enumerate() {
             match verdict {
                 Verdict::Inserted => merged.inserted += 1,
                 Verdict::Updated => merged.updated += 1,
@@ -133,20 +135,26 @@ impl Merger {
         Ok(merged)
     }
 
-    fn verdicts(&self, writer: &mut dyn FeatureWriter, batch: &FeatureBatch) -> Result<Vec<Verdict>, SinkError> {
+    fn verdicts(
+        &self,
+        writer: &mut dyn FeatureWriter,
+        batch: &FeatureBatch,
+        dropped_measures: &mut u64,
+    ) -> Result<Vec<Verdict>, SinkError> {
         let mut round = self.look_up(writer, batch)?;
         let dates = dates(batch, self.date);
         let mut verdicts: Vec<_> = (0..batch.len()).map(|row| self.judge(&mut round, row, dates[row])).collect();
         match &self.patched {
             Some(patched) => round.patch(writer, patched)?,
-            None => round.modify(writer)?,
+            None => round.modify(writer, dropped_measures)?,
         }
         // A record that the store refuses must not take the earlier ones with its key along.
         for (row, group) in round.group_of.iter().enumerate() {
             match group.map(|group| &round.groups[group]) {
                 Some(Group { refusal: Some(error), records: 1, .. }) => verdicts[row] = Verdict::Refused(error.clone()),
                 Some(Group { refusal: Some(_), .. }) => {
-                    verdicts[row] = self.verdicts(writer, &batch.clone().select(&[row]))?.swap_remove(0);
+                    verdicts[row] =
+                        self.verdicts(writer, &batch.clone().select(&[row]), dropped_measures)?.swap_remove(0);
                 }
                 _ => {}
             }
@@ -223,7 +231,7 @@ fn dates(batch: &FeatureBatch, attribute: Option<usize>) -> Vec<Option<i64>> {
 
 impl Round<'_> {
     /// The first stored feature of a group keeps its place, and the others go.
-    fn modify(&mut self, writer: &mut dyn FeatureWriter) -> Result<(), SinkError> {
+    fn modify(&mut self, writer: &mut dyn FeatureWriter, dropped_measures: &mut u64) -> Result<(), SinkError> {
         let mut first_stored = vec![None; self.groups.len()];
         for &(row, group) in &self.matches {
             first_stored[group].get_or_insert(row);
@@ -246,6 +254,7 @@ impl Round<'_> {
         if !inserts.is_empty() {
             let mut encoded = writer.encoder().encode(&self.batch.clone().select(&inserts))?;
             encoded.refusals.extend(writer.append(encoded.payload)?);
+            *dropped_measures += encoded.dropped_measures;
             self.note_refused(&inserts, encoded.refusals);
         }
         Ok(())
