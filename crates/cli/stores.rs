@@ -32,6 +32,12 @@ impl StoreChoice {
         if text.starts_with("s3://") {
             return open_folder(&self.store, layout);
         }
+        // Taken for a file's name, it would put the password in a folder's listing.
+        let is_keyword = |word: &str| word.starts_with("dbname=") || word.starts_with("password=");
+        ensure!(
+            !(text.starts_with("PG:") || text.starts_with("postgresql:") || text.split(' ').any(is_keyword)),
+            "a PostGIS store is named by a URL, such as postgresql://user@host:port/database"
+        );
         // The rest of a URL may hold a password, so only the scheme is shown.
         if let Some((scheme, _)) = text.split_once("://") {
             bail!(

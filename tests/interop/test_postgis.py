@@ -193,3 +193,10 @@ def test_the_password_comes_from_a_file_and_is_never_shown(sql, geoingest, tmp_p
     (tmp_path / "passwords").write_text(f"127.0.0.1:*:*:geoingest:{password}\n")
     (tmp_path / "passwords").chmod(0o600)
     assert geoingest("stats-count").split() == ["1"]
+
+
+@pytest.mark.parametrize("store", ["PG:password=secret", "password=secret", "postgresql:/ada:secret@db"])
+def test_another_way_to_name_a_database_is_not_taken_for_a_file(geoingest, tmp_path, store):
+    error = failure(f"put -C weather examples/weather.csv -c {store}", tmp_path)
+    assert "postgresql://user@" in error and "secret" not in error
+    assert not list(tmp_path.glob("*secret*"))
