@@ -36,7 +36,12 @@ pub struct PostGis {
 impl PostGis {
     /// Names the store, as libpq would with this URL and the `PG*` variables. Nothing connects until it is used.
     pub fn open(url: &str) -> Result<Self, StoreError> {
-        let settings = Settings::new(url, &|name| std::env::var(name).ok())
+        // A service may have no HOME, and must still find its root certificate.
+        let variable = |name: &str| match name {
+            "HOME" => std::env::home_dir()?.to_str().map(Into::into),
+            _ => std::env::var(name).ok(),
+        };
+        let settings = Settings::new(url, &variable)
             .map_err(|reason| StoreError::Failed { store: "the PostGIS store".into(), reason })?;
         Ok(Self { location: settings.location.as_str().into(), pool: Pool::new(settings) })
     }

@@ -114,7 +114,8 @@ fn was_committed(pool: &Arc<Pool>, site: &Site, id: u64) -> Result<bool, String>
         if is_same_server {
             connection.run(&sql)?;
         }
-        Ok((connection.query(&format!("SELECT txid_status({id})"))?, is_same_server))
+        // A standby that lags behind would deny a transaction that has been committed.
+        Ok((connection.query(&format!("SELECT txid_status({id}) WHERE NOT pg_is_in_recovery()"))?, is_same_server))
     };
     let deadline = Instant::now() + INQUIRY;
     loop {

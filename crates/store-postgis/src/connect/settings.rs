@@ -143,6 +143,8 @@ fn addresses(parameters: &Parameters) -> Result<Vec<[&str; 3]>, String> {
     let address = |place: usize| {
         let [host, address, port] = [hosts.get(place), addresses.get(place), ports.get(place).or(ports.first())]
             .map(|value| value.copied().filter(|value| !value.is_empty()));
+        // An address is reached by TCP, so a socket's folder must not excuse it from TLS.
+        let host = host.filter(|host| address.is_none() || !host.starts_with('/'));
         [host.or(address).unwrap_or(socket_folder), address.unwrap_or_default(), port.unwrap_or("5432")]
     };
     Ok((0..count).map(address).collect())

@@ -22,6 +22,7 @@ fn the_url_comes_before_the_variables_and_those_before_the_defaults() {
         ("postgresql://me:a@b@db", &all, "me@db:7/d", "a@b"),
         ("postgresql://me@db", &[], "me@db:5432/me", ""),
         ("postgresql://me@[::1]:2,db/x?password=q&schema=s", &[], "me@[::1]:2,db:5432/x?schema=s", "q"),
+        ("postgresql://me@/x?host=/run/pg&hostaddr=127.0.0.1&port=3", &[], "me@127.0.0.1:3/x", ""),
         ("postgresql:///x?host=/run/pg&user=a@b", &[], "a@b@%2Frun%2Fpg:5432/x", ""),
     ] {
         let settings = settings(url, variables).unwrap();
