@@ -30,12 +30,6 @@ impl Fault {
         matches!(self, Self::Refused(own, _) if own == state)
     }
 
-    /// Whether the server objects to a row's values: by a column's type, a constraint, an index or a trigger.
-    pub(crate) fn is_about_a_row(&self) -> bool {
-        let classes = ["22", "23", "54000", "P0001"];
-        matches!(self, Self::Refused(state, _) if classes.iter().any(|class| state.code().starts_with(class)))
-    }
-
     pub(crate) fn unreadable(what: &str, error: impl fmt::Display) -> Self {
         Self::Other(format!("{what} cannot be read: {error}"))
     }
@@ -69,7 +63,7 @@ impl From<tokio_postgres::Error> for Fault {
         match error.source().and_then(|cause| cause.downcast_ref::<io::Error>()) {
             // That is how TLS reports a certificate that it does not accept.
             Some(cause) if cause.kind() != io::ErrorKind::InvalidData => Self::Unavailable(cause.to_string()),
-            _ if error.is_closed() => Self::Unavailable("the other end closed it".into()),
+            _ if error.is_closed() => Self::Unavailable("the connection was lost".into()),
             _ => {
                 let causes = iter::successors(Some(&error as &dyn Error), |&own| own.source());
                 Self::Other(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))

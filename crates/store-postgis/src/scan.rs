@@ -26,6 +26,7 @@ pub(crate) fn start(store: &PostGis, type_name: &str, narrowing: &Narrowing) -> 
     );
     connection.in_transaction = true;
     let Some(table) = catalog::table_after(&mut connection, &begin, type_name)?.1 else { return Ok(None) };
+    let table = table.with_srids(&mut connection)?;
 
     let (needed, feature_type) = narrowing.needed_of(&table.feature_type);
     let decoder = Arc::new(Decoder::new(&table, &needed, Arc::clone(&feature_type)));

@@ -87,7 +87,7 @@ impl Connection {
         outcome.map_err(|error| match error.into() {
             Fault::Unavailable(reason) => {
                 self.is_broken = true;
-                Fault::Unavailable(format!("the connection has ended: {reason}; nothing was changed, so try again"))
+                Fault::Unavailable(format!("{reason}; nothing was changed, so try again"))
             }
             fault => fault,
         })

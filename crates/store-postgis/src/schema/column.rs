@@ -27,6 +27,8 @@ pub(super) enum Conversion {
     ThroughText,
     /// A date or time with no zone, which is taken as UTC.
     Zoneless,
+    /// Geometries with no SRID. New ones get none either, since PostGIS refuses to compare two whose SRIDs differ.
+    NoSrid,
     /// From another coordinate system, which is only done for reading.
     Projected,
 }
@@ -81,7 +83,8 @@ impl Column {
                     (!first.is_empty()).then(|| Dimensions { z: letters.contains('Z'), m: letters.contains('M') });
                 let kind = AttributeType::Geometry(GeometryType::named(shape).unwrap_or(GeometryType::Geometry));
                 let conversion = match (&*plain, second) {
-                    ("geometry", "" | "4326") => Conversion::None,
+                    ("geometry", "4326") => Conversion::None,
+                    ("geometry", "") => Conversion::NoSrid,
                     (_, "" | "4326") => Conversion::Cast,
                     _ => Conversion::Projected,
                 };
@@ -128,14 +131,21 @@ impl Column {
         if self.kind.is_date() {
             return Some(format!("date_trunc('milliseconds', {read})"));
         }
-        (self.conversion == Conversion::ThroughText).then_some(read)
+        match self.kind {
+            AttributeType::List(ScalarType::Date) => Some(format!(
+                "CASE WHEN {value} IS NOT NULL THEN ARRAY(SELECT date_trunc('milliseconds', unnest({read}))) END"
+            )),
+            // A slice counts from 1, as a List does.
+            AttributeType::List(_) => Some(format!("CASE WHEN array_lower({value}, 1) <> 1 THEN ({read})[:] END")),
+            _ => (self.conversion == Conversion::ThroughText).then_some(read),
+        }
     }
 
     /// A value of the column as the native type.
     pub(crate) fn read(&self, value: &str, site: &Site) -> String {
         let native = native_type(self.kind, site);
         match self.conversion {
-            Conversion::None => value.into(),
+            Conversion::None | Conversion::NoSrid => value.into(),
             Conversion::Cast | Conversion::ThroughText => format!("{value}::{native}"),
             Conversion::Zoneless => format!("({value}::timestamp AT TIME ZONE 'UTC')"),
             Conversion::Projected => format!("{}.ST_Transform({value}::{native}, 4326)", site.postgis),
@@ -143,9 +153,10 @@ impl Column {
     }
 
     /// A value of the native type as the column's.
-    pub(crate) fn write(&self, value: &str) -> String {
+    pub(crate) fn write(&self, value: &str, site: &Site) -> String {
         match self.conversion {
             Conversion::None | Conversion::Projected => value.into(),
+            Conversion::NoSrid => format!("{}.ST_SetSRID({value}, 0)", site.postgis),
             Conversion::Cast => format!("{value}::{}", self.declared),
             Conversion::ThroughText => format!("{value}::text::{}", self.declared),
             Conversion::Zoneless => format!("({value} AT TIME ZONE 'UTC')::{}", self.declared),
@@ -157,7 +168,7 @@ impl Column {
     pub(crate) fn would_change(&self, value: &str, site: &Site) -> Option<String> {
         let only_respells = self.kind.is_geometry() || ["jsonb", "inet", "cidr", "interval"].contains(&&*self.declared);
         (!self.is_native() && !only_respells)
-            .then(|| format!("{} IS DISTINCT FROM {value}", self.read(&self.write(value), site)))
+            .then(|| format!("{} IS DISTINCT FROM {value}", self.read(&self.write(value, site), site)))
     }
 }
 

@@ -6,7 +6,9 @@ use geoingest_core::FeatureType;
 use geoingest_store::{Extra, RowKey};
 
 use super::Column;
-use crate::connect::Site;
+use super::column::Conversion;
+use crate::connect::{Connection, Site};
+use crate::fault::Fault;
 use crate::sql::{array, identifier};
 
 /// A row must fit a page, and any this many columns do.
@@ -41,6 +43,21 @@ impl Table {
     /// As SQL names it.
     pub(crate) fn relation(&self) -> String {
         self.site.relation(&self.name)
+    }
+
+    /// A geometry column that declares no SRID is taken to have that of its first value. Reading that locks the table.
+    pub(crate) fn with_srids(mut self, connection: &mut Connection) -> Result<Self, Fault> {
+        let (relation, postgis) = (self.relation(), &self.site.postgis);
+        for column in self.columns.iter_mut().flatten().filter(|own| own.conversion == Conversion::NoSrid) {
+            let name = identifier(&column.name);
+            let sql = format!("SELECT {postgis}.ST_SRID({name}) FROM {relation} WHERE {name} IS NOT NULL LIMIT 1");
+            column.conversion = match connection.query(&sql)?.first(0) {
+                "" | "4326" => Conversion::None,
+                "0" => Conversion::NoSrid,
+                _ => Conversion::Projected,
+            };
+        }
+        Ok(self)
     }
 
     /// Quoted.

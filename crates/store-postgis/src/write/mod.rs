@@ -55,7 +55,10 @@ impl Writer {
             }
         };
         let next_key = found.is_none().then_some(1);
-        let table = found.map_or_else(|| define::create(&mut transaction, feature_type), Ok)?;
+        let table = match found {
+            Some(table) => table.with_srids(&mut transaction)?,
+            None => define::create(&mut transaction, feature_type)?,
+        };
         Ok(Self {
             transaction,
             store: store.clone(),
@@ -93,8 +96,8 @@ impl Writer {
     fn make_room_for(&mut self, rows: &Rows) -> Result<(), Fault> {
         if let Some((_, column)) = self.table.held().find(|(_, column)| column.is_projected()) {
             return Err(Fault::Other(format!(
-                "the column {:?} of {:?} is a {}, and features are stored in WGS 84: load into another type, or change \
-                 the column to SRID 4326 with ST_Transform",
+                "the column {:?} of {:?}, a {}, is not in WGS 84, in which features are stored: load into another \
+                 type, or change the column to SRID 4326 with ST_Transform",
                 column.name, self.table.name, column.declared
             )));
         }

@@ -1,28 +1,34 @@
 //! Writing rows by way of a temporary table, from which SQL converts and merges them.
 //!
-//! The server refuses a whole statement for one bad row, so a range that fails is tried again in smaller ones.
-
-use std::ops::Range;
+//! The server refuses a whole statement for one bad row, so a range that fails is tried again in smaller ones. The
+//! server does that by itself, since a round trip and a plan for each try would cost far more than the row.
 
 use geoingest_core::{Refusal, RowError};
 use geoingest_store::RowKey;
+use serde::Deserialize;
 
 use super::Writer;
 use crate::fault::Fault;
 use crate::rows::Rows;
 use crate::schema::indexes::TEXT;
 use crate::schema::{Column, native_type};
-use crate::sql::list;
+use crate::sql::{list, literal};
 
-const RANGES_PER_FAILURE: usize = 8;
+/// The staged rows that are being tried.
+const IN_RANGE: &str = "staged.place >= low AND staged.place < high";
 
-/// The statements for a range of staged rows, each up to the condition that chooses it.
+/// The statements for a range of staged rows.
 struct Merge {
-    /// Gives the rows that a column would change, each with the attribute at fault.
-    check: Option<String>,
+    /// Gives the rows that a column would change, each as its place and the attribute at fault.
+    check: String,
     write: String,
-    /// What follows the condition.
-    order: &'static str,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Objection {
+    Attribute(usize),
+    Message(String),
 }
 
 impl Writer {
@@ -30,10 +36,15 @@ impl Writer {
     pub(super) fn merge(&mut self, rows: &Rows, keys: Option<&[RowKey]>) -> Result<Vec<Refusal>, Fault> {
         let stage = self.stage(rows, keys)?;
         let merge = self.plan(&stage, keys.is_some());
-        let mut refused = Vec::new();
-        self.write_range(&merge, 0..rows.ends.len(), &mut refused)?;
+        let block = literal(&in_ranges(&merge, rows.ends.len()));
+        let reply = self.transaction.query(&format!("DO {block}; SELECT current_setting('geoingest.refused')"))?;
+        let mut refused: Vec<(usize, Objection)> =
+            serde_json::from_str(reply.first(0)).map_err(|error| Fault::unreadable("a refusal", error))?;
         refused.sort_by_key(|(place, _)| *place);
-        Ok(refused.into_iter().map(|(place, error)| Refusal { row: rows.ends[place].0, error }).collect())
+        Ok(refused
+            .into_iter()
+            .map(|(place, why)| Refusal { row: rows.ends[place].0, error: self.error(why) })
+            .collect())
     }
 
     /// The column for each cell of a row, where that is an attribute.
@@ -67,7 +78,7 @@ impl Writer {
             let (Some(name), staged) = (target, format!("staged.c{cell}")) else { continue };
             let mut value = staged.clone();
             if let Some((place, column)) = column {
-                value = column.write(&staged);
+                value = column.write(&staged, site);
                 losses.extend(column.would_change(&staged, site).map(|test| format!("WHEN {test} THEN {place}")));
                 if let Some(fallback) = &column.fallback {
                     value = format!("coalesce({value}, {fallback})");
@@ -80,63 +91,58 @@ impl Writer {
             names.push(name);
             values.push(value);
         }
-        let loss = (!losses.is_empty()).then(|| format!("CASE {} END", losses.join(" ")));
-        let fits = loss.as_ref().map(|loss| format!("{loss} IS NULL AND")).unwrap_or_default();
-        let check = loss.map(|loss| format!("SELECT place, {loss} FROM {stage} staged WHERE {loss} IS NOT NULL AND"));
-        let (names, values) = (list(names), list(values));
-        if !is_update {
-            let write = format!("INSERT INTO {relation} ({names}) SELECT {values} FROM {stage} staged WHERE {fits}");
-            return Merge { check, write, order: "ORDER BY staged.place" };
-        }
-        let matches = format!("stored.{} = {}", row_name.column(), row_name.value("staged.target"));
-        let write = format!(
-            "UPDATE {relation} stored SET ({names}) = ROW({values}) FROM {stage} staged WHERE {matches} AND {fits}"
-        );
-        Merge { check, write, order: "" }
-    }
-
-    fn write_range(
-        &mut self,
-        merge: &Merge,
-        range: Range<usize>,
-        refused: &mut Vec<(usize, RowError)>,
-    ) -> Result<(), Fault> {
-        let chosen = format!("staged.place >= {} AND staged.place < {}", range.start, range.end);
-        let check = merge.check.as_ref().map_or("SELECT WHERE false".into(), |check| format!("{check} {chosen}"));
-        let reason = match self
-            .transaction
-            .run(&format!("SAVEPOINT merge; {check}; {} {chosen} {}", merge.write, merge.order))
-        {
-            Ok(replies) => match &replies[..] {
-                [_, changed, written] if changed.count + written.count == range.len() as u64 => {
-                    let pairs = changed.column(0).zip(changed.column(1));
-                    let pairs = pairs.filter_map(|(place, attribute)| place.parse().ok().zip(attribute.parse().ok()));
-                    refused.extend(pairs.map(|(place, attribute)| (place, self.misfit(attribute))));
-                    return self.transaction.run("RELEASE merge").map(drop);
-                }
-                _ => "a trigger ignores it".into(),
-            },
-            Err(fault) if fault.is_about_a_row() => fault.to_string(),
-            Err(fault) => return Err(fault),
+        let loss = if losses.is_empty() { "NULL::integer".into() } else { format!("CASE {} END", losses.join(" ")) };
+        let staged = format!("FROM {stage} staged WHERE {IN_RANGE}");
+        let (names, values, fitting) = (list(names), list(values), format!("{staged} AND {loss} IS NULL"));
+        let write = if is_update {
+            let matches = format!("stored.{} = {}", row_name.column(), row_name.value("staged.target"));
+            format!("UPDATE {relation} stored SET ({names}) = ROW({values}) {fitting} AND {matches}")
+        } else {
+            format!("INSERT INTO {relation} ({names}) SELECT {values} {fitting} ORDER BY staged.place")
         };
-        self.transaction.run("ROLLBACK TO merge; RELEASE merge")?;
-        if range.len() == 1 {
-            refused.push((
-                range.start,
-                RowError::new(format!("the table {:?} refuses the row: {reason}", self.table.name)),
-            ));
-            return Ok(());
-        }
-        let size = range.len().div_ceil(RANGES_PER_FAILURE);
-        range
-            .clone()
-            .step_by(size)
-            .try_for_each(|start| self.write_range(merge, start..range.end.min(start + size), refused))
+        Merge { check: format!("SELECT json_build_array(staged.place, {loss}) {staged} AND {loss} IS NOT NULL"), write }
     }
 
-    fn misfit(&self, attribute: usize) -> RowError {
-        let declared = self.table.columns[attribute].as_ref().map_or("", |column| &column.declared);
-        let name = &self.table.feature_type.attributes()[attribute].name;
-        RowError::in_field(name, format!("the table's column is a {declared}, which would change the value"))
+    fn error(&self, objection: Objection) -> RowError {
+        match objection {
+            Objection::Attribute(place) => {
+                let declared = self.table.columns[place].as_ref().map_or("", |column| &column.declared);
+                let name = &self.table.feature_type.attributes()[place].name;
+                RowError::in_field(name, format!("the table's column is a {declared}, which would change the value"))
+            }
+            Objection::Message(why) => RowError::new(format!("the table {:?} refuses the row: {why}", self.table.name)),
+        }
     }
+}
+
+/// The block that writes so many staged rows, and leaves the place of each refused one with its [`Objection`] in a
+/// setting. It catches what a column's type, a constraint, an index or a trigger says about a row's values.
+fn in_ranges(Merge { check, write }: &Merge, count: usize) -> String {
+    format!(
+        "#variable_conflict use_variable
+         DECLARE
+           low bigint := 0; high bigint; width bigint := {count}; written bigint;
+           misfit json; misfits json[]; refused json[] := ARRAY[]::json[];
+         BEGIN
+           WHILE low < {count} LOOP
+             high := least(low + width, {count});
+             BEGIN
+               misfits := ARRAY({check});
+               {write};
+               GET DIAGNOSTICS written = ROW_COUNT;
+               IF written + cardinality(misfits) <> high - low THEN RAISE 'a trigger ignores it'; END IF;
+               FOREACH misfit IN ARRAY misfits LOOP refused := array_append(refused, misfit); END LOOP;
+               width := 2 * (high - low);
+               low := high;
+             EXCEPTION WHEN data_exception OR integrity_constraint_violation OR program_limit_exceeded OR raise_exception THEN
+               width := greatest((high - low) / 8, 1);
+               IF high - low = 1 THEN
+                 refused := array_append(refused, json_build_array(low, SQLERRM));
+                 low := high;
+               END IF;
+             END;
+           END LOOP;
+           PERFORM set_config('geoingest.refused', to_json(refused)::text, true);
+         END"
+    )
 }

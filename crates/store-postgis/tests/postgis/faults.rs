@@ -60,6 +60,16 @@ fn a_commit_that_never_arrives_is_found_to_have_failed_and_holds_no_lock() {
 
 #[test]
 #[ignore = "needs PostGIS"]
+fn a_wait_that_times_out_is_not_called_a_lost_connection() {
+    let schema = Schema::new();
+    let _first = writer_of(&schema.store(), &[points(1)]);
+    let impatient = PostGis::open(&schema.url().replace("options=", "options=-clock_timeout%3D20%20")).unwrap();
+    let error = impatient.writer(&points_type(), &|| {}).err().unwrap().to_string();
+    assert!(error.contains("lock timeout") && !error.contains("connection"), "{error}");
+}
+
+#[test]
+#[ignore = "needs PostGIS"]
 fn a_scan_that_is_cut_off_ends_in_an_error() {
     let schema = Schema::new();
     let store = schema.store();

@@ -61,8 +61,9 @@ fn a_foreign_table_takes_the_rows_that_it_can_hold_unchanged() {
 fn a_table_with_no_key_can_be_changed_and_keeps_its_finer_digits() {
     let schema = Schema::new();
     schema.sql(
-        "CREATE TABLE log (n integer, seen timestamp, exact numeric, tags jsonb);
-         INSERT INTO log SELECT n, '2024-01-01 00:00:00.000123', 0.12345678901234567890123, '{\"a\": 1}'
+        "CREATE TABLE log (n integer, seen timestamp, exact numeric, tags jsonb, times timestamptz[], counts integer[]);
+         INSERT INTO log SELECT n, '2024-01-01 00:00:00.000123', 0.12345678901234567890123, '{\"a\": 1}',
+           '{2024-01-01 00:00:00.000456Z}', '[0:1]={1,2}'
          FROM generate_series(1, 500) n",
     );
     let store = schema.store();
@@ -76,6 +77,52 @@ fn a_table_with_no_key_can_be_changed_and_keeps_its_finer_digits() {
         schema.sql("SELECT count(*), min(n), max(n), seen, exact, tags FROM log GROUP BY 4, 5, 6"),
         "400|-1|499|2024-01-01 00:00:00.000123|0.12345678901234567890123|{\"a\": 1}"
     );
+    assert_eq!(schema.sql("SELECT DISTINCT times[1], counts FROM log"), "2024-01-01 00:00:00.000456+00|[0:1]={1,2}");
+}
+
+#[test]
+#[ignore = "needs PostGIS"]
+fn any_number_of_rows_may_be_refused() {
+    let schema = Schema::new();
+    schema.sql(
+        "CREATE TABLE points (n integer CHECK (n % 3 > 0 OR n > 1000), geom geometry(Point, 4326));
+         CREATE FUNCTION picky() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+           IF NEW.n = 2000 THEN RETURN NULL; ELSIF NEW.n = 2999 THEN RAISE 'not \"this\" one'; END IF; RETURN NEW; END $$;
+         CREATE TRIGGER picky BEFORE INSERT ON points FOR EACH ROW EXECUTE FUNCTION picky()",
+    );
+    let store = schema.store();
+    let mut writer = store.writer(&points_type(), &|| {}).unwrap();
+    let refusals = append(&mut *writer, &points(3000));
+    writer.commit(&[]).unwrap();
+    assert!(refusals.iter().map(|own| own.row).eq((0..1000).step_by(3).chain([2000, 2999])));
+    assert!(refusals[334].error.reason.ends_with("ignores it") && refusals[335].error.reason.ends_with("\"this\" one"));
+    assert_eq!(schema.sql("SELECT count(*), count(DISTINCT n) FROM points"), "2664|2664");
+
+    // These are also the names of variables in the block that merges.
+    schema.sql("CREATE TABLE tides AS SELECT 1 low, 2 high, 3 place");
+    let mut writer = store.writer(&store.stored_type("tides").unwrap(), &|| {}).unwrap();
+    let rows = writer.candidates(&Outline::EVERYTHING).unwrap();
+    assign(&mut *writer, &rows, &[(0, Value::Integer(7))]).unwrap();
+    writer.commit(&[]).unwrap();
+    assert_eq!(schema.sql("SELECT low, high, place FROM tides"), "7|2|3");
+}
+
+#[test]
+#[ignore = "needs PostGIS"]
+fn a_column_that_declares_no_srid_has_that_of_its_values() {
+    let schema = Schema::new();
+    schema.sql(
+        "CREATE TABLE points (n integer, geom geometry(Point)); INSERT INTO points VALUES (5, 'POINT(3 4)');
+         CREATE TABLE metres AS SELECT ST_Transform('SRID=4326;POINT(10 50)'::geometry, 3857) geom",
+    );
+    let store = schema.store();
+    assert_eq!(shown(&store, "metres", "BBOX(geom, 9.999, 49.999, 10.001, 50.001)").len(), 1);
+    let mut writer = store.writer(&points_type(), &|| {}).unwrap();
+    let rows = writer.candidates(&Outline::EVERYTHING).unwrap();
+    assign(&mut *writer, &rows, &[(0, Value::Integer(6))]).unwrap();
+    assert_eq!(append(&mut *writer, &points(1)), []);
+    writer.commit(&[]).unwrap();
+    assert_eq!(schema.sql("SELECT n, ST_AsEWKT(geom) FROM points ORDER BY n"), "0|POINT(1 2)\n6|POINT(3 4)");
 }
 
 #[test]

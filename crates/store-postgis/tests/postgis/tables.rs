@@ -48,6 +48,15 @@ fn keys_count_on_from_the_first_load() {
 
 #[test]
 #[ignore = "needs PostGIS"]
+fn a_first_load_may_need_its_last_columns_only_in_the_middle() {
+    let (store, notes) = (Schema::new().store(), feature_type("notes", "text:String"));
+    let rows = ["a", "b\0", "c"].map(|text| batch(&notes, [[Value::String(text)]]));
+    load(&store, &rows);
+    assert_eq!(features(&read(&store, "notes")), features(&rows));
+}
+
+#[test]
+#[ignore = "needs PostGIS"]
 fn a_geometry_column_declares_its_dimensions_until_they_are_mixed() {
     let (schema, scratch) = (Schema::new(), Scratch::default());
     let (store, places) = (schema.store(), feature_type("places", "*geom:Point"));
