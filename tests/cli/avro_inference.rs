@@ -117,3 +117,14 @@ fn the_record_is_named_and_described_as_asked() {
     sandbox.run("infer t.csv -F avsc --record-name a-b").exits(1).says("\"a-b\" is not a name");
     sandbox.run("infer t.csv --namespace a").exits(1).says("need -F avsc");
 }
+
+#[test]
+fn geoavro_gives_the_schema_that_converting_it_writes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "name,lon,lat\na,1.5,2.5\n").run("convert t.csv -o geo.avro").exits(0);
+    sandbox.run("convert geo.avro -F avro-json --schema-out out.avsc").exits(0);
+    assert_eq!(sandbox.run("infer geo.avro -F avsc").exits(0).stdout, sandbox.read("out.avsc"));
+    assert_eq!(sandbox.run("infer geo.avro -F spec").exits(0).stdout, sandbox.run("infer t.csv -F spec").stdout);
+    sandbox.write("u.csv", "n,lon,lat\n1,1.5,2.5\n").run("convert u.csv -o other.avro").exits(0);
+    sandbox.run("infer geo.avro other.avro -F avsc").exits(1).says("carry different types");
+}

@@ -2,11 +2,13 @@
 
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use geoingest_avro::Design;
 use geoingest_convert::{AvroOutput, Inferred, Request, Sample};
-use geoingest_ingest::{Contents, Input};
+use geoingest_core::FeatureType;
+use geoingest_ingest::{Contents, Decoder, Input, Reader};
 use geoingest_store::DataStore;
 
 use crate::arguments::{Infer, InferredForm};
@@ -24,24 +26,39 @@ pub fn infer(arguments: &Infer) -> Result<Exit> {
         sample: arguments.sample.map(|size| Sample::new(size.get())),
         ..arguments.meaning.request(&arguments.written)?
     };
-    let Some(inferred) = inferred(&mut inputs, Some(&name), &request, None, arguments.threads.count())? else {
-        bail!("GeoAvro carries its own type, and needs no converter: load it with replay")
-    };
+    let inferred = inferred(&mut inputs, Some(&name), &request, None, arguments.threads.count())?;
     if let Some((input, reason)) = inputs.iter().find_map(|input| Some((input, input.refusal()?))) {
         bail!("{}: {reason}", input.name);
     }
+    let feature_type = || match &inferred {
+        Some(inferred) => Ok(Arc::clone(inferred.converter.feature_type())),
+        None => carried_type(&inputs, arguments.feature_name.clone()),
+    };
     let text = match arguments.output_format {
-        InferredForm::Conf => inferred.text,
-        InferredForm::Spec => inferred.converter.feature_type().spec() + "\n",
+        InferredForm::Conf => {
+            inferred.context("GeoAvro carries its own type, and needs no converter: load it with replay")?.text
+        }
+        InferredForm::Spec => feature_type()?.spec() + "\n",
         InferredForm::Avsc => {
-            let (schema, renamed) =
-                design.schema(inferred.converter.feature_type(), false).map_err(anyhow::Error::msg)?;
+            let (schema, renamed) = design.schema(&*feature_type()?, false).map_err(anyhow::Error::msg)?;
             renamed.into_iter().for_each(console::say);
             if arguments.compact { format!("{}\n", schema.text()) } else { indented(&schema)? }
         }
     };
     io::stdout().write_all(text.as_bytes())?;
     Ok(Exit::Success)
+}
+
+/// The one type that GeoAvro inputs have.
+fn carried_type(inputs: &[Input], feature_name: Option<String>) -> Result<Arc<FeatureType>> {
+    let reader = Reader::new(Decoder::GeoAvro { new_ids: false, feature_name });
+    let type_of = |input: &Input| reader.feature_type_of(input).with_context(|| input.name.clone());
+    let (first, others) = inputs.split_first().context("there are no inputs")?;
+    let feature_type = type_of(first)?;
+    for other in others {
+        ensure!(type_of(other)? == feature_type, "{} and {} carry different types", first.name, other.name);
+    }
+    Ok(feature_type)
 }
 
 /// `None` if the inputs are GeoAvro. The store comes with whether its type may be widened.

@@ -96,6 +96,11 @@ impl Reader {
         }
     }
 
+    /// The type of the features that an input would give.
+    pub fn feature_type_of(&self, input: &Input) -> Result<Arc<FeatureType>, IngestError> {
+        Ok(self.open(input, &(Arc::new(()) as Arc<dyn Observer>))?.feature_type)
+    }
+
     /// Whether a record gets the same id each time that it is read.
     pub(crate) fn makes_stable_ids(&self) -> bool {
         let is_renumbered = matches!(self.decoder, Decoder::GeoAvro { new_ids: true, .. });
