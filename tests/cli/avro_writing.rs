@@ -207,3 +207,47 @@ fn an_outputs_name_may_hold_the_date() {
     assert!([before, today()].contains(&sandbox.names("")[1]), "{:?}", sandbox.names(""));
     sandbox.run("convert t.csv -o '{typo}.csv'").exits(2).says("braces hold a date pattern");
 }
+
+#[test]
+fn a_union_leaves_codes_and_words_as_text() {
+    let (values, _) =
+        cells(&json!(["int", "double", "bytes", "string"]), &["007", "5d", "12F", "word", "0", "0.5"], "");
+    let text = |text| json!({"string": text});
+    assert_eq!(values, json!([text("007"), text("5d"), text("12F"), text("word"), {"int": 0}, {"double": 0.5}]));
+    assert_eq!(cells(&json!(["int", "double"]), &["007", "5d"], "").0, json!([{"int": 7}, "rejected"]));
+}
+
+#[test]
+fn a_union_tells_a_number_from_a_string_if_the_input_does() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.jsonl", "{\"v\":12}\n{\"v\":\"12\"}\n{\"v\":\"a\\\"\"}\n{\"v\":null}\n");
+    let expected = [json!({"int": 12}), json!({"string": "12"}), json!({"string": "a\""}), json!(null)];
+    for kind in [json!(["null", "int", "string"]), json!(["string", "int", "null"])] {
+        sandbox.write("s.avsc", record(&json!([{"name": "v", "type": kind}])));
+        sandbox.run("convert t.jsonl --schema s.avsc -o t.avro --overwrite").exits(0);
+        let records = json_lines(&sandbox.run("convert t.avro --schema s.avsc -F avro-json").exits(0).stdout);
+        assert_eq!(records, expected.clone().map(|value| json!({"v": value})));
+    }
+}
+
+#[test]
+fn a_decimal_that_would_be_misread_is_an_error() {
+    let fixed =
+        |precision| json!({"type": "fixed", "name": "F", "size": 2, "logicalType": "decimal", "precision": precision});
+    let bytes = |scale: Value| json!({"type": "bytes", "logicalType": "decimal", "precision": 30, "scale": scale});
+    let convert = |field: Value| convert(&json!([field]), "k,v\na,1\n", "");
+    convert(json!({"name": "v", "type": fixed(4)})).exits(0);
+    convert(json!({"name": "v", "type": fixed(5)})).exits(1).says("a fixed of size 2 cannot hold 5 digits");
+    convert(json!({"name": "v", "type": bytes(json!("2"))})).exits(1).says("without quotes");
+    let default = 1.234_567_890_123_456_7e19;
+    convert(json!({"name": "v", "type": bytes(json!(2)), "default": default})).exits(1).says("exact only as its bytes");
+}
+
+#[test]
+fn an_array_may_have_more_items_than_bytes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.avsc", record(&json!([{"name": "v", "type": {"type": "array", "items": "null"}}])));
+    sandbox.write("t.jsonl", r#"{"v":[null,null,null]}"#).run("convert t.jsonl --schema s.avsc -o t.avro").exits(0);
+    let records = json_lines(&sandbox.run("convert t.avro --schema s.avsc -F avro-json").exits(0).stdout);
+    assert_eq!(records, [json!({"v": [null, null, null]})]);
+}

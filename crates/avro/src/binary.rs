@@ -127,9 +127,6 @@ impl<'a> Cursor<'a> {
                 self.long()?;
             }
             *left = count.unsigned_abs();
-            if *left > self.rest.len() as u64 {
-                return Err(Damage::CutShort);
-            }
         }
         *left -= 1;
         Ok(true)

@@ -8,7 +8,7 @@ use geoingest_core::number::{parse_double, parse_float};
 use geoingest_core::text::quoted;
 use geoingest_core::{RowError, Scratch, limits};
 
-use super::node::{Field, Node, Record, stored, type_name};
+use super::node::{Field, Logical, Node, Record, stored, type_name, without_null};
 use super::schema::Schema;
 use crate::binary::{write_bytes, write_length, write_long};
 
@@ -27,6 +27,17 @@ pub(super) fn default_of(nodes: &[Node], field: &Field) -> Option<Result<Vec<u8>
     let (default, mut out) = (field.default.as_ref()?, Vec::new());
     let outcome = Transcoder::new(nodes, default, &Scratch::default(), &mut out).write(field.node, default, true, 0);
     Some(outcome.map(|()| out).map_err(|error| format!("its default is faulty: {error}")))
+}
+
+/// Refuses the default that Pentaho gives a decimal, which would be read as a quite different number.
+pub(super) fn check_default(nodes: &[Node], field: &Field) -> Result<(), String> {
+    let is_decimal = matches!(nodes[without_null(nodes, field.node)], Node::Logical(Logical::Decimal(_), _));
+    match field.default.as_deref().and_then(|default| default.strip_prefix('"')?.strip_suffix('"')) {
+        Some(text) if is_decimal && text.parse::<f64>().is_ok() => {
+            Err(format!("Avro takes the default {} for a decimal's bytes and not its digits", quoted(text)))
+        }
+        _ => Ok(()),
+    }
 }
 
 struct Transcoder<'a> {
@@ -133,7 +144,9 @@ impl<'a> Transcoder<'a> {
             }
             let outcome = match (in_order.or_else(|| others.remove(&*field.name)), &field.default) {
                 (Some(element), _) => self.write(field.node, element, is_default, depth + 1),
-                (None, Some(default)) => self.write(field.node, default, true, depth + 1),
+                (None, Some(default)) => check_default(self.nodes, field)
+                    .map_err(RowError::new)
+                    .and_then(|()| self.write(field.node, default, true, depth + 1)),
                 (None, None) => Err(RowError::new("it is missing, and has no default")),
             };
             outcome.map_err(|error| RowError::in_field(&field.name, error.reason))?;

@@ -1,6 +1,7 @@
 //! From a schema's JSON to nodes. What Avro forbids but can still be read is only noted, since some writers do it.
 
 use std::collections::{HashMap, HashSet};
+use std::f64::consts::LOG10_2;
 
 use geoingest_core::logical::{Decimal, Tick};
 use geoingest_core::text::quoted;
@@ -140,7 +141,7 @@ impl Parser {
     /// A logical type that is unknown, or does not suit its type, is ignored, as the specification asks.
     fn annotated(&mut self, place: usize, json: &Json) -> usize {
         let Some(name) = json["logicalType"].as_str() else { return place };
-        let small = |key: &str| u8::try_from(json[key].as_u64().unwrap_or_default()).ok();
+        let small = |key: &str| json.get(key).map_or(Some(0), |number| u8::try_from(number.as_u64()?).ok());
         let timestamp = |tick| Logical::Timestamp { tick, is_local: name.starts_with("local-") };
         let logical = match (name.trim_start_matches("local-"), &self.nodes[place]) {
             ("date", Node::Int) => Logical::Date,
@@ -155,10 +156,17 @@ impl Parser {
                 if let Some((precision @ 1.., scale)) = small("precision").zip(small("scale"))
                     && scale <= precision =>
             {
+                if let Node::Fixed(size, _) = self.nodes[place]
+                    && u8::try_from(size)
+                        .is_ok_and(|size| f64::from(precision) > (f64::from(size) * 8.0 - 1.0) * LOG10_2)
+                {
+                    self.flaw.get_or_insert_with(|| format!("a fixed of size {size} cannot hold {precision} digits"));
+                }
                 Logical::Decimal(Decimal { precision, scale })
             }
             ("decimal", _) => {
-                let needs = "a decimal must be bytes or fixed, with a precision from 1 to 255 and no larger a scale";
+                let needs = "a decimal must be bytes or fixed, with a precision from 1 to 255 and no larger a scale, \
+                             both without quotes";
                 self.flaw.get_or_insert_with(|| needs.into());
                 return place;
             }

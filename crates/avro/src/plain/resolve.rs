@@ -6,7 +6,7 @@ use std::mem::discriminant;
 use geoingest_core::limits;
 use geoingest_core::text::quoted;
 
-use super::from_json::default_of;
+use super::from_json::{check_default, default_of};
 use super::node::{Field, Logical, Name, Node, Record, stored, type_name};
 
 pub(super) enum Adapter {
@@ -87,6 +87,13 @@ impl Resolver<'_> {
                 if !is_alike || self.distance(written, *inner).is_none() {
                     return Err("their logical types differ".into());
                 }
+                // The column has the reader's type, which would round what only the writer's can hold.
+                if let (Logical::Decimal(own), Logical::Decimal(other)) = (own, other)
+                    && own.holds() != other.holds()
+                    && (own.scale > other.scale || own.precision - own.scale > other.precision - other.scale)
+                {
+                    return Err("its decimals were written with a larger precision or scale".into());
+                }
                 adapter(Adapter::OtherUnit(written))
             }
             (Node::Logical(_, inner), _) => return self.pair(*inner, wanted, depth),
@@ -161,6 +168,7 @@ impl Resolver<'_> {
                 steps[source] = (self.pair(steps[source].0, *node, depth).map_err(in_field)?, Some(place));
             } else {
                 self.spend(1, depth)?;
+                check_default(self.nodes, field).map_err(in_field)?;
                 let lacking = || in_field("it is not in the data, and has no default".into());
                 defaults.push((place, default_of(self.nodes, field).ok_or_else(lacking)?.map_err(in_field)?));
             }
@@ -171,4 +179,36 @@ impl Resolver<'_> {
 
 fn is_known_as(written: &Name, wanted: &Name) -> bool {
     written.short == wanted.short || wanted.aliases.iter().any(|alias| alias.rsplit('.').next() == Some(&written.short))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use geoingest_core::Scratch;
+    use serde_json::{Value as Json, json};
+
+    use crate::Schema;
+
+    fn decimals(name: &str, precision: u8, scale: u8, default: &str) -> Arc<Schema> {
+        let kind = json!({"type": "bytes", "logicalType": "decimal", "precision": precision, "scale": scale});
+        let field: Json = json!({"name": name, "type": kind, "default": default});
+        Arc::new(Schema::of_json(&json!({"type": "record", "name": "R", "fields": [field]})).unwrap())
+    }
+
+    #[test]
+    fn a_decimal_is_not_read_as_one_that_would_round_it() {
+        let (narrow, wide) = (decimals("v", 10, 2, "\0"), decimals("v", 30, 20, "\0"));
+        assert!(narrow.reading(&wide).unwrap_err().contains("a larger precision or scale"));
+        wide.reading(&narrow).unwrap();
+    }
+
+    #[test]
+    fn quoted_digits_are_not_taken_for_a_decimals_bytes() {
+        let pentaho = decimals("v", 10, 2, "1.5");
+        assert!(pentaho.reading(&decimals("other", 10, 2, "\0")).unwrap_err().contains("not its digits"));
+        let error = pentaho.binary_of_json(b"{}", &Scratch::default(), &mut Vec::new()).unwrap_err();
+        assert!(error.to_string().contains("not its digits"));
+        pentaho.reading(&decimals("v", 10, 2, "\0")).unwrap();
+    }
 }

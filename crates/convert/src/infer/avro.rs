@@ -60,7 +60,7 @@ impl Draft<'_> {
                 // The writer fits a typed value itself.
                 _ if entry.repeats || declared.is_some_and(|kind| kind != TEXT) => None,
                 Wants::Type(kind) => Some(kind),
-                Wants::Bytes | Wants::Decimal | Wants::FineTime | Wants::Text => Some(TEXT),
+                Wants::Bytes | Wants::Decimal | Wants::FineTime | Wants::Text | Wants::Union => Some(TEXT),
             };
             wants_position |= wish.is_geometry() || (kind.is_none() && (is_geometry || is_geojson));
             entry.given = entry.given.or(kind);
@@ -119,6 +119,11 @@ impl Entry<'_> {
             Wants::FineTime => Some(ScalarType::Date),
             _ => None,
         }
+    }
+
+    /// Whether it travels as JSON, so that each value keeps its kind.
+    pub(super) fn keeps_kinds(&self) -> bool {
+        self.field == Some(Wants::Union) && self.given == Some(TEXT) && self.column.has_types && !self.is_coordinate
     }
 
     /// Whether a part of a column that is kept whole must also be read by itself.

@@ -31,6 +31,7 @@ pub(crate) enum Role {
 }
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a separate fact")]
 pub(crate) struct Column {
     /// What the format finds it by, within its parent.
     pub key: String,
@@ -43,6 +44,8 @@ pub(crate) struct Column {
     pub is_opaque: bool,
     /// Its JSON arrays and objects, if the judge keeps their structure.
     pub structure: Structure,
+    /// Whether it was shown values, and not only text.
+    pub(super) has_types: bool,
     /// Whether it occurred twice in one parent. Its profile is then that of a list's items.
     pub(super) repeats: bool,
     last_parent: Option<u64>,
@@ -142,6 +145,7 @@ impl Column {
     /// Shows it a value. A String may be a date, a geometry or a coordinate, but is no other number.
     #[inline]
     pub fn value(&mut self, value: Value<'_>, judge: &Judge) {
+        self.has_types = true;
         self.profile.value(value, judge);
     }
 
@@ -196,6 +200,7 @@ impl Column {
         self.inputs += other.inputs;
         self.repeats |= other.repeats;
         self.is_opaque |= other.is_opaque;
+        self.has_types |= other.has_types;
         self.profile.merge(other.profile);
         self.structure.merge(other.structure);
         for child in other.children {
@@ -204,8 +209,8 @@ impl Column {
     }
 }
 
-/// For its [shape](super::Inference::shape). A `structure` is kept only for an Avro schema, and the other fields that are
-/// left out serve only the survey.
+/// For its [shape](super::Inference::shape). Only an Avro schema needs `structure` and `has_types`, and the other fields
+/// that are left out serve only the survey.
 impl Hash for Column {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let Self {
@@ -215,6 +220,7 @@ impl Hash for Column {
             crs,
             is_opaque,
             structure: _,
+            has_types: _,
             repeats,
             last_parent: _,
             declared,

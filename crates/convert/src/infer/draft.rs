@@ -122,6 +122,7 @@ impl<'c> Draft<'c> {
             // A doubt about a column that is not written is no reason to stop.
             let is_unused = request.given_schema().is_some() && entry.field.is_none() && !entry.is_coordinate;
             entry.decision = decider.decide(entry).or_else(|doubt| is_unused.then_some(entry.decision).ok_or(doubt))?;
+            entry.decision.is_json |= entry.keeps_kinds();
         }
         if matches!(request.avro_output, Some(AvroOutput::Inferred)) {
             draft.describe_for_avro(request, inference.findings.records - inference.findings.broken);

@@ -149,6 +149,7 @@ impl Fields<'_> {
             _ if let Some(kind) = entry.exact_kind().filter(|_| name == entry.name) => {
                 if kind == ScalarType::Date { "FineTime" } else { "Decimal" }.into()
             }
+            _ if entry.keeps_kinds() && name == entry.name => "Json".into(),
             Position::Pair { x, crs: None, .. } if x == place => Side::Longitude.name().into(),
             Position::Pair { y, crs: None, .. } if y == place => Side::Latitude.name().into(),
             _ if entry.is_coordinate => "Coordinate".into(),
@@ -190,10 +191,10 @@ impl Fields<'_> {
 
     /// An expression cannot name a field such as `lat_(deg)`, so that column is read once more, as `alias`.
     fn reference(&mut self, place: usize, alias: &str) -> String {
-        let name = &self.draft.entries[place].name;
+        let entry @ Entry { name, .. } = &self.draft.entries[place];
         let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let is_its_value = self.draft.entries[place].exact_kind().is_none();
+        let is_its_value = entry.exact_kind().is_none() && !entry.keeps_kinds();
         if is_word && is_its_value { format!("${name}") } else { self.add_helper(place, alias) }
     }
 }

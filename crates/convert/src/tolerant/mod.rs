@@ -54,6 +54,8 @@ pub(crate) enum Target {
     /// Text that keeps every digit of a number, or of a time.
     Decimal,
     FineTime,
+    /// Text that is JSON, in which a string has its quotes.
+    Json,
 }
 
 /// Turns a field's value into one type.
@@ -81,6 +83,7 @@ impl CellReader {
             (Some(node), _) if side.is_some() || node.text()?.eq_ignore_ascii_case("Coordinate") => Target::Coordinate,
             (Some(node), _) if node.text()?.eq_ignore_ascii_case("Decimal") => Target::Decimal,
             (Some(node), _) if node.text()?.eq_ignore_ascii_case("FineTime") => Target::FineTime,
+            (Some(node), _) if node.text()?.eq_ignore_ascii_case("Json") => Target::Json,
             (Some(node), _) => Target::Type(type_named(node.text()?).map_err(|message| node.error(message))?),
             (None, Some(kind)) if is_implied => Target::Type(kind),
             (None, _) => return Ok(None),
@@ -111,7 +114,7 @@ impl CellReader {
             }
             Target::Type(AttributeType::Scalar(kind)) => return number::store_usual(text, kind, mark, place),
             Target::Coordinate => return number::store_usual(text, ScalarType::Double, mark, place),
-            Target::Type(_) | Target::Decimal | Target::FineTime => return false,
+            Target::Type(_) | Target::Decimal | Target::FineTime | Target::Json => return false,
         }
         true
     }
@@ -146,6 +149,7 @@ impl CellReader {
         let conventions = self.pinned.or(input);
         match (value, self.target) {
             (Value::Null, _) => Ok(value),
+            (_, Target::Json) => Ok(Value::String(as_json(value, scratch))),
             (_, Target::Type(AttributeType::Scalar(kind))) => self.scalar(value, kind, conventions, scratch),
             (Value::String(text), Target::Decimal | Target::FineTime) if is_missing(trimmed(text)) => Ok(Value::Null),
             (Value::String(text), Target::Decimal) => exact::decimal(trimmed(text), conventions, scratch),

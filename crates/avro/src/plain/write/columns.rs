@@ -28,6 +28,8 @@ pub enum Wants {
     Bytes,
     /// Text, or JSON, which the writer makes sense of.
     Text,
+    /// The same for a union, which must be able to tell the number 12 from the string "12" if the input does.
+    Union,
 }
 
 impl Wish {
@@ -38,7 +40,7 @@ impl Wish {
     /// Whether it takes the default geometry, if no column has its name.
     pub fn wants_position(&self) -> bool {
         let is_usual = ["geom", "geometry", "thegeom", "wkb", "wkt"].contains(&&*loosely(&self.name));
-        self.is_geometry() || (is_usual && matches!(self.wants, Wants::Bytes | Wants::Text))
+        self.is_geometry() || (is_usual && matches!(self.wants, Wants::Bytes | Wants::Text | Wants::Union))
     }
 }
 
@@ -64,6 +66,7 @@ impl Schema {
                 }
                 Node::Logical(Logical::Timestamp { .. }, _) => Wants::FineTime,
                 Node::Logical(Logical::Decimal(_), _) => Wants::Decimal,
+                Node::Union(_) => Wants::Union,
                 _ => Wants::Text,
             };
             let is_local = matches!(node, Node::Logical(Logical::Date | Logical::Timestamp { is_local: true, .. }, _));

@@ -5,6 +5,7 @@ use serde_json::Value as Json;
 
 use super::decimal::Unscaled;
 use crate::Schema;
+use crate::plain::from_json::check_default;
 use crate::plain::json_of;
 use crate::plain::node::{Logical, Node, without_null};
 
@@ -16,8 +17,21 @@ impl Schema {
         let written = json.get_mut("fields").and_then(Json::as_array_mut).into_iter().flatten();
         for (field, written) in self.record().iter().flat_map(|record| &record.fields).zip(written) {
             let Some(default) = written.get_mut("default") else { continue };
+            check_default(&self.nodes, field).map_err(|reason| {
+                format!(
+                    "in the Avro schema, field {}: {reason}, so write the number without quotes",
+                    quoted(&field.name)
+                )
+            })?;
             let node = without_null(&self.nodes, field.node);
             match (&self.nodes[node], default.as_str()) {
+                (Node::Logical(Logical::Decimal(_), _), None) if may_be_rounded(default) => {
+                    return Err(format!(
+                        "in the Avro schema, field {}: a decimal's default of over {} digits is exact only as its bytes",
+                        quoted(&field.name),
+                        f64::DIGITS
+                    ));
+                }
                 (Node::Logical(Logical::Decimal(decimal), inner), None) if default.is_number() => {
                     let own = Unscaled::of(&default.to_string(), *decimal).filter(|own| !own.is_rounded);
                     let size = |own: &Unscaled| {
@@ -25,14 +39,6 @@ impl Schema {
                     };
                     let bytes = own.and_then(|own| Some(own.widened(size(&own))?.map(char::from).collect::<String>()));
                     *default = bytes.map_or(default.clone(), Json::from);
-                }
-                (Node::Logical(Logical::Decimal(_), _), Some(text)) if text.parse::<f64>().is_ok() => {
-                    return Err(format!(
-                        "in the Avro schema, field {}: Avro takes the default {} for a decimal's bytes and not its \
-                         digits, so write the number without quotes",
-                        quoted(&field.name),
-                        quoted(text)
-                    ));
                 }
                 (_, Some(text)) if is_unquoted(&self.nodes, node) => {
                     *default = serde_json::from_str(text).unwrap_or_else(|_| default.clone());
@@ -42,6 +48,13 @@ impl Schema {
         }
         Self::of_json(&json)
     }
+}
+
+/// The schema's JSON is parsed with doubles.
+fn may_be_rounded(number: &Json) -> bool {
+    let digits =
+        |own: f64| format!("{own:e}").bytes().take_while(|byte| *byte != b'e').filter(u8::is_ascii_digit).count();
+    number.is_f64() && number.as_f64().is_some_and(|own| digits(own) > f64::DIGITS as usize)
 }
 
 fn is_unquoted(nodes: &[Node], node: usize) -> bool {

@@ -63,6 +63,8 @@ enum Source {
     /// A column whose values are written as they are, after the index of their branch if there is a union.
     Direct(usize, Option<u8>),
     Column(usize),
+    /// A column of JSON, whose kinds of value choose among the branches of a union.
+    Json(usize),
     /// A column whose numbers are rounded to so many places, for a float or a double that has a `scale`.
     Rounded(usize, u8),
     Id,
@@ -96,6 +98,12 @@ impl PlainEncoder {
             let (source, if_empty) = match column.map(|column| column.checked_sub(first)) {
                 Some(Some(place)) if let Some(scale) = scale_of(&schema.nodes, field) => {
                     (Source::Rounded(place, scale), null.or(default))
+                }
+                Some(Some(place))
+                    if feature_type.attributes()[place].flag("json")
+                        && matches!(schema.nodes[without_null(&schema.nodes, *node)], Node::Union(_)) =>
+                {
+                    (Source::Json(place), null.or(default))
                 }
                 Some(Some(place)) => {
                     let branch = direct(&schema.nodes, *node, feature_type.attributes()[place].kind);
@@ -161,7 +169,7 @@ impl PlainEncoder {
                         continue;
                     }
                 },
-                Source::Column(place) => columns[place].value(row, scratch),
+                Source::Column(place) | Source::Json(place) => columns[place].value(row, scratch),
                 Source::Rounded(place, scale) => {
                     rounded(columns[place].value(row, scratch), scale, scratch, &mut losses)
                 }
@@ -172,7 +180,8 @@ impl PlainEncoder {
                 let empty = || RowError::in_field(&step.name, value::EMPTY);
                 out.extend_from_slice(step.if_empty.as_ref().ok_or_else(empty)?);
             } else {
-                let outcome = Writer::new(&self.schema.nodes, scratch, out, &mut losses).cell(step.node, value);
+                let mut writer = Writer::new(&self.schema.nodes, scratch, out, &mut losses);
+                let outcome = writer.cell(step.node, value, matches!(step.source, Source::Json(_)));
                 outcome.map_err(|reason| RowError::in_field(&step.name, reason))?;
             }
         }

@@ -75,13 +75,14 @@ impl<'a, 'w> Writer<'a, 'w> {
         Self { nodes, scratch, out, losses, budget: limits::RECORD_VALUES }
     }
 
-    /// Text that is a JSON array or object is taken as that, if the node has a place for one.
-    pub fn cell(&mut self, node: usize, mut value: Value<'a>) -> Result<(), String> {
+    /// Text is taken as JSON if it is known to be that, or if it is an array or an object and the node takes one.
+    pub fn cell(&mut self, node: usize, mut value: Value<'a>, is_json: bool) -> Result<(), String> {
         let nodes = self.nodes;
         let is_nested = |node: &usize| matches!(nodes[*node], Node::Array(_) | Node::Map(_) | Node::Record(_));
+        let takes_nested =
+            || is_nested(&node) || matches!(&nodes[node], Node::Union(branches) if branches.iter().any(is_nested));
         if let Value::String(text) = value
-            && (is_nested(&node) || matches!(&nodes[node], Node::Union(branches) if branches.iter().any(is_nested)))
-            && text.trim_start().starts_with(['[', '{'])
+            && (is_json || (takes_nested() && text.trim_start().starts_with(['[', '{'])))
         {
             value = json::check(text).map_or(value, Value::Json);
             self.budget = self.budget.min(limits::ATTRIBUTES + 256 * text.len());
@@ -167,13 +168,19 @@ impl<'a, 'w> Writer<'a, 'w> {
         Err(self.misfit(node, value))
     }
 
-    /// A cell's text is of every kind, though only `true` and `false` are booleans.
+    /// A cell's text is of nearly every kind. But only `true` and `false` are booleans, a code such as `007` is no
+    /// number, and many a word would pass for base64.
     fn is_own_kind(&self, branch: usize, value: Value<'a>) -> bool {
         let is_time = |logical| matches!(logical, Logical::Date | Logical::Timestamp { .. });
         match (value, &self.nodes[branch]) {
             (Value::String(text), Node::Boolean) => {
                 ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text))
             }
+            (
+                Value::String(text),
+                Node::Int | Node::Long | Node::Float | Node::Double | Node::Logical(Logical::Decimal(_), _),
+            ) => !matches!(text.trim_start().as_bytes(), [b'0', b'0'..=b'9', ..]),
+            (Value::String(_), Node::Bytes) => false,
             (Value::Json(_) | Value::Map(_), Node::Record(record)) => {
                 self.members(value).ok().flatten().is_some_and(|members| {
                     members.len() <= record.fields.len()
@@ -332,6 +339,11 @@ impl<'a, 'w> Writer<'a, 'w> {
             Node::Boolean => ScalarType::Boolean,
             Node::Int => ScalarType::Integer,
             Node::Long => ScalarType::Long,
+            // Java would take `5d` and `12F` for numbers.
+            Node::Float | Node::Double if matches!(value, Value::String(text) if text.trim_end().ends_with(['d', 'D', 'f', 'F'])) =>
+            {
+                return None;
+            }
             Node::Float => ScalarType::Float,
             Node::Double => ScalarType::Double,
             Node::String => return self.text(value).map(|text| write_bytes(text.as_bytes(), self.out)),
