@@ -38,6 +38,19 @@ pub fn error(error: &anyhow::Error) {
     }
 }
 
+/// A misplaced URL is not echoed, since it may hold a password.
+pub fn exit_with_usage(error: &clap::Error) -> ! {
+    let arguments = std::env::args_os().filter_map(|argument| argument.into_string().ok());
+    let urls = arguments.filter_map(|argument| Some(argument.split_once("://")?.1.to_owned()));
+    let message = error.to_string();
+    let scrubbed = urls.fold(message.clone(), |message, rest| message.replace(&format!("://{rest}"), "://..."));
+    if scrubbed == message {
+        error.exit();
+    }
+    say(scrubbed.trim_end());
+    std::process::exit(error.exit_code())
+}
+
 pub fn fault(fault: &LoadError) {
     say(located(Level::ERROR, fault));
 }

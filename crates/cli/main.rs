@@ -36,7 +36,7 @@ enum Exit {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
+    let outcome = match Arguments::try_parse().unwrap_or_else(|error| console::exit_with_usage(&error)).command {
         Command::Put(arguments) => commands::load::put(&arguments),
         Command::Replay(arguments) => commands::load::replay(&arguments),
         Command::Convert(arguments) => commands::load::convert(&arguments),

@@ -46,3 +46,11 @@ fn every_command_has_a_man_page() {
     }
     assert!(sandbox.read("man/man1/geoingest-put.1").contains(r"\-\-converter"));
 }
+
+#[test]
+fn a_misplaced_url_is_not_echoed() {
+    for command in ["export postgresql://me:hush@127.0.0.1:1/db", "export -m=postgresql://me:hush@127.0.0.1:1/db"] {
+        let ran = Sandbox::new().run(command);
+        assert!(!ran.exits(2).says("postgresql://...").stderr.contains("hush"));
+    }
+}

@@ -160,8 +160,8 @@ impl Table {
         }
         let (layout, domains) = (change.columns.unwrap_or(&head.layout), change.domains(Some(head))?);
         let Some(committed) = attempt(transaction, engine, layout, added, &domains)? else { return Ok(false) };
-        // The number may have been free only because a sweep has removed the entry that had it, and all before it.
-        if let Ok(false) = head.is_in_log() {
+        // The number may have been free only because a sweep has removed the entry that had it.
+        if matches!(head.is_in_log(), Ok(false)) || matches!(head.log.is_in_gap(head.number() + 1), Ok(true)) {
             return Err(Fault::Unconfirmed(
                 "a compaction removed old log entries meanwhile; use a longer safe age".into(),
             ));

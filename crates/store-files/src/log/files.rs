@@ -68,6 +68,16 @@ impl LogFiles {
         Ok(hint.and_then(|json| serde_json::from_slice::<serde_json::Value>(&json).ok()?["version"].as_u64()))
     }
 
+    /// Whether an entry that has just been written lies in a gap that a sweep has left, where no reader will see it.
+    /// A bucket removes a batch of entries in any order, so the one before it may still be there.
+    pub fn is_in_gap(&self, version: u64) -> Result<bool> {
+        if self.hinted_checkpoint()?.is_none_or(|checkpoint| checkpoint <= version) {
+            return Ok(false);
+        }
+        let pair = self.stamp(version)?.zip(self.stamp(version + 1)?);
+        Ok(pair.is_none_or(|(own, next)| next.modified < own.modified))
+    }
+
     pub fn last_version(&self) -> Result<Option<u64>> {
         let start = self.hinted_checkpoint()?.map(|version| format!("{LOG_FOLDER}/{version:020}"));
         let files = self.objects.list(LOG_FOLDER, start.as_deref()).at(self.site.path())?;

@@ -107,3 +107,19 @@ fn a_writer_is_overtaken_by_a_table_that_is_not_the_one_it_expects() {
     assert_holds(&store, &points(7..9));
     assert_eq!(data_files(folder.path()).len(), 1);
 }
+
+#[test]
+fn a_commit_into_a_gap_that_a_sweep_has_left_is_no_success() {
+    let folder = loaded();
+    let (stale, other) = (open(folder.path()), open(folder.path()));
+    let writer = writer_of(&stale, &points(5..6));
+    for n in 10..44 {
+        load(&other, &points(n..n + 1));
+    }
+    // A bucket may remove these before the one that the writer started from.
+    for version in [1, 2] {
+        fs::remove_file(log_entry(&folder.path().join("points"), version)).unwrap();
+    }
+    let error = writer.commit(&[]).unwrap_err().to_string();
+    assert!(error.contains("removed old log entries"), "{error}");
+}
