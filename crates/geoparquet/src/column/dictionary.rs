@@ -1,6 +1,7 @@
 //! The distinct values of a column chunk, numbered as they first appear.
 
 use std::hash::{BuildHasher, Hasher};
+use std::hint::black_box;
 
 use foldhash::quality::RandomState;
 
@@ -12,6 +13,7 @@ const MAX_ENTRIES: usize = VACANT as usize;
 const VACANT: u16 = u16::MAX;
 /// Before each value of varying length, in the plain encoding.
 const COUNT_BYTES: usize = 4;
+const CACHE_LINE: usize = 64;
 
 pub(super) struct Dictionary {
     /// The values in the plain encoding, which is the dictionary page.
@@ -32,7 +34,7 @@ impl Default for Dictionary {
 
 /// Most are vacant, so that the first that is tried nearly always decides.
 fn slots_for(entries: usize) -> Vec<u16> {
-    vec![VACANT; (4 * entries).clamp(256, 2 * MAX_ENTRIES).next_power_of_two()]
+    vec![VACANT; (3 * entries).clamp(256, 2 * MAX_ENTRIES).next_power_of_two()]
 }
 
 #[expect(clippy::inline_always, reason = "so that the length of a number is a constant")]
@@ -50,6 +52,11 @@ impl Dictionary {
     /// The index of each value. If the values do not all fit, none is added, and no more may be.
     pub fn indices(&mut self, page: &[Leaf<'_>], rows: usize) -> Option<Vec<u16>> {
         let (bytes, len) = (self.plain.len(), self.len);
+        // Other columns have pushed these out of the cache, and fetching them in order is far quicker than at random.
+        if rows * CACHE_LINE > bytes + size_of_val(&*self.slots) {
+            black_box(self.slots.iter().step_by(CACHE_LINE / 2).fold(0, |all, slot| all | slot));
+            black_box(self.plain.iter().step_by(CACHE_LINE).fold(0, |all, byte| all | byte));
+        }
         let mut lookup = Lookup { dictionary: self, indices: Vec::with_capacity(rows) };
         if page.iter().all(|leaf| leaf.accept(&mut lookup)) {
             return Some(lookup.indices);
@@ -99,8 +106,8 @@ impl Dictionary {
         }
         self.slots[slot] = index;
         self.len += 1;
-        if 4 * self.len > self.slots.len() && self.slots.len() < 2 * MAX_ENTRIES {
-            self.slots = slots_for(2 * self.len);
+        if 3 * self.len > self.slots.len() && self.slots.len() < 2 * MAX_ENTRIES {
+            self.slots = slots_for(self.len);
             for index in 0..=index {
                 let slot = self.find::<WIDTH>(self.value::<WIDTH>(index)).err()?;
                 self.slots[slot] = index;
