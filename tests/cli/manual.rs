@@ -46,6 +46,7 @@ fn run_page(page: &Path) -> usize {
 fn every_console_block_gives_the_output_that_it_shows() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|page| page.extension().is_some_and(|extension| extension == "md"));
     let commands: usize = pages.chain([root.join("README.md")]).map(|page| run_page(&page)).sum();
     assert!(commands > 0, "no command was found");
 }

@@ -14,7 +14,6 @@ use object_store::local::LocalFileSystem;
 use crate::disk_files::{self, unless_gone};
 use crate::fault::{At, Fault, Result};
 use crate::log::LogStore;
-use crate::staging::SWEPT;
 use crate::{bucket, folder};
 
 pub(crate) enum Site {
@@ -63,7 +62,8 @@ impl Site {
         let found = bucket.upload(files, Existing::Replace).and_then(|()| bucket.objects().find_each(keys()));
         let found = found.inspect_err(|_| drop(self.delete(&keys().map(Into::into).collect::<Vec<_>>())))?;
         let states = found.into_iter().map(|object| object.map(|object| (object.size, object.modified)));
-        states.collect::<Option<_>>().ok_or_else(|| Fault::Failed(SWEPT.into()))
+        // One that is gone already went with its type, which was removed or renamed.
+        states.collect::<Option<_>>().ok_or(Fault::Overtaken)
     }
 
     pub fn open(&self, key: &str, size: u64, layout: &Arc<Layout>) -> Result<GeoParquetReader> {

@@ -105,11 +105,13 @@ impl Table {
             if head.as_ref().is_some_and(|head| head.definition.moving_to.is_some()) && !change.ends_move {
                 return Err(Fault::Overtaken);
             }
-            if let Some((sweep, newest)) = head.as_ref().and_then(|head| head.swept)
+            if let Some(head) = &head
+                && let Some((sweep, newest)) = head.swept
                 && Some(sweep) > published_after
                 && added.iter().any(|file| file.modified <= newest)
             {
-                return fail(SWEPT);
+                let was_removal = !head.exists() || sweep < head.definition.born;
+                return if was_removal { Err(Fault::Overtaken) } else { fail(SWEPT) };
             }
             let is_committed = match &head {
                 Some(head) if head.exists() => self.update(head, added, &change)?,
