@@ -15,6 +15,8 @@ from shelf import KINDS, Shelf, csv
 ROUNDS = int(os.environ.get("GEOINGEST_ROUNDS", "3"))
 # One shares a commit through the writer cache, and the other streams through a transaction of its own.
 SIZES = [50, 45_000]
+# A shell has what it runs in the background ignore Ctrl-C, and our children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
