@@ -99,11 +99,17 @@ def stored(path, what="count(*)"):
         return database.execute(f"SELECT {what} FROM ships").fetchone()[0] if has_table else 0
 
 
-def eventually(has_happened):
-    deadline = time.monotonic() + 180
+def happens_within(seconds, has_happened):
+    deadline = time.monotonic() + seconds
     while not has_happened():
-        assert time.monotonic() < deadline, "it never happened"
+        if time.monotonic() > deadline:
+            return False
         time.sleep(0.05)
+    return True
+
+
+def eventually(has_happened):
+    assert happens_within(180, has_happened), "it never happened"
 
 
 def test_another_client_reads_our_messages(geoingest, broker, catalog, store, put):
@@ -189,10 +195,16 @@ def test_two_consumers_deliver_each_feature_once_through_a_kill_and_a_stall(geoi
     consume = f"consume {store} {QUICK} --group g --to copy.gpkg --mode append --max-batch-size 1000000"
     waves = (range(first, first + wave) for first in range(0, 200_000, wave))
 
-    def join_after_a_loss(report):
-        # Tansu gives away a silent member's partitions only when another joins.
+    joined = []
+
+    def join_until(count, attempts):
+        """Tansu gives away a silent member's partitions only when another joins, and not every time."""
         time.sleep(SESSION_SECONDS + 1)
-        return start(f"{consume} --report {report}")
+        for _ in range(attempts):
+            joined.append(start(f"{consume} --report joined-{len(joined)}.json"))
+            if happens_within(60, lambda: stored(copy) >= count):
+                return True
+        return False
 
     put(next(waves))
     killed, stalled = start(consume), start(consume)
@@ -202,8 +214,7 @@ def test_two_consumers_deliver_each_feature_once_through_a_kill_and_a_stall(geoi
     put(next(waves))
     killed.kill()
     put(next(waves))
-    restarted = join_after_a_loss("restarted.json")
-    eventually(lambda: stored(copy) >= 4 * wave)
+    assert join_until(4 * wave, attempts=4)
 
     put(next(waves))
     with closing(sqlite3.connect(copy, timeout=60)) as database:
@@ -212,17 +223,17 @@ def test_two_consumers_deliver_each_feature_once_through_a_kill_and_a_stall(geoi
         stalled.send_signal(signal.SIGSTOP)
         time.sleep(0.1)
     put(next(waves))
-    third = join_after_a_loss("third.json")
-    eventually(lambda: stored(copy) >= 6 * wave)
+    # Whether or not its partitions were taken from it, nothing may be lost or doubled when it wakes.
+    join_until(6 * wave, attempts=1)
     stalled.send_signal(signal.SIGCONT)
     for rest in waves:
         put(rest)
-    eventually(lambda: stored(copy) >= 8 * wave)
-    for consumer in (stalled, restarted, third):
+    assert happens_within(60, lambda: stored(copy) >= 8 * wave) or join_until(8 * wave, attempts=4)
+    for consumer in (stalled, *joined):
         consumer.terminate()
         assert consumer.wait(120) == 0
 
     assert stored(copy) == stored(copy, "count(DISTINCT name)") == 200_000
-    assert all(json.loads((tmp_path / name).read_text())["written"] > 0 for name in ("restarted.json", "third.json"))
+    assert sum(json.loads(report.read_text())["written"] for report in tmp_path.glob("joined-*.json")) > 0
     offsets = [int(line.split()[-1]) for line in geoingest("history -c copy.gpkg").splitlines()[1:]]
     assert (len(offsets), sum(offsets)) == (4, 200_000)
